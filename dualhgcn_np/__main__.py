@@ -1,0 +1,3 @@
+from dualhgcn_np.cli.main import main
+
+raise SystemExit(main())

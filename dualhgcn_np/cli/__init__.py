@@ -1,0 +1,1 @@
+"""The `dualhgcn` command: one thin module per subcommand."""

@@ -1,0 +1,1 @@
+"""Graphs, and the files that hold them."""

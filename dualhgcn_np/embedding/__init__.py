@@ -1,0 +1,1 @@
+"""From a graph to embeddings: initial features, training, and the `DualHGCN` estimator."""

@@ -1,0 +1,1 @@
+"""The mathematics: operators, layers, losses and Adam, each backward beside its forward."""

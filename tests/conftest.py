@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if not os.environ.get("DUALHGCN_DATA"):
+        pytest.skip("needs real data: set DUALHGCN_DATA to its folder")
+    return Path(os.environ["DUALHGCN_DATA"])
