@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class DivergenceError(InputError):
     """Training left the finite numbers."""
+
+    @classmethod
+    def at_step(cls, step: int, learning_rate: float) -> "DivergenceError":
+        return cls(f"training diverged at step {step}: lower learning_rate, which is {learning_rate:g}")

@@ -1,0 +1,92 @@
+"""Products of a CSR matrix with rows of dense matrices. Dense widths are multiples of `LANES`."""
+
+import numpy as np
+
+from dualhgcn_np.kernels.compiling import inline
+from dualhgcn_np.kernels.threads import threaded
+from dualhgcn_np.kernels.vectors import LANES, at, load, splat, store, total
+
+
+def row_blocks(indptr: np.ndarray, work: int = 4096) -> np.ndarray:
+    """Bounds of runs of rows that hold about `work` entries each; a row itself counts as four."""
+    n_rows = len(indptr) - 1
+    cost = indptr + 4 * np.arange(n_rows + 1)
+    return np.unique(np.append(np.searchsorted(cost, np.arange(0, cost[-1], work)), n_rows))
+
+
+@inline
+def multiply_rows(
+    first: int,
+    last: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    x: np.ndarray,
+    addend: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[r] = Σₑ values[e]·x[indices[e]] + addend[r]. Rows that `addend` lacks count as zero."""
+    for row in range(first, last):
+        start, stop = at(indptr, row), at(indptr, row + 1)
+        for column in range(0, out.shape[1], LANES):
+            even = load(addend, row, column) if row < len(addend) else splat(x, 0)
+            odd = splat(x, 0)  # two sums, so that a multiply-add need not wait for the one before
+            for entry in range(start, stop - 1, 2):
+                even += splat(x, at(values, entry)) * load(x, at(indices, entry), column)
+                odd += splat(x, at(values, entry + 1)) * load(x, at(indices, entry + 1), column)
+            if (stop - start) & 1:
+                even += splat(x, at(values, stop - 1)) * load(x, at(indices, stop - 1), column)
+            store(out, row, column, even + odd)
+
+
+@threaded
+def csr_product(
+    block: int,
+    worker: int,
+    bounds: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    x: np.ndarray,
+    addend: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out = A·x + addend. `addend` may be `out`; `x` may not."""
+    multiply_rows(bounds[block], bounds[block + 1], indptr, indices, values, x, addend, out)
+
+
+@inline
+def dot(x: np.ndarray, row: int, y: np.ndarray, other: int) -> float:
+    """x[row]·y[other]"""
+    products = load(x, row, 0) * load(y, other, 0)
+    for column in range(LANES, x.shape[1], LANES):
+        products += load(x, row, column) * load(y, other, column)
+    return total(products)
+
+
+@threaded
+def add_transposed_product(
+    block: int,
+    worker: int,
+    tasks: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    x: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out += Aᵀ·x, for a matrix that changes too often to be worth transposing.
+
+    A task (first row, last row, low, high) reads those rows of A and writes out[low:high] alone.
+    Each output row thus gets its terms in the order of A's rows, however the tasks are cut.
+    """
+    first, last, low, high = tasks[block, 0], tasks[block, 1], tasks[block, 2], tasks[block, 3]
+    for row in range(first, last):
+        for column in range(0, out.shape[1], LANES):
+            source = load(x, row, column)
+            for entry in range(at(indptr, row), at(indptr, row + 1)):
+                target = at(indices, entry)
+                if np.uint64(target - low) < np.uint64(high - low):
+                    store(
+                        out, target, column, load(out, target, column) + splat(x, at(values, entry)) * source
+                    )

@@ -1,0 +1,160 @@
+"""Spreads a kernel's blocks over threads.
+
+A `@threaded` kernel is written as `body(block, worker, *arguments)` and called as
+`body(n_blocks, *arguments)`. It gives the same bits at any thread count if each block writes only its
+own outputs. `worker` is below `workers()`, and picks a row of scratch space.
+
+The caller and some Python threads take blocks from one counter, without the GIL. This is not
+`prange`, because Numba's threading layers wait for every thread at every call, which costs
+milliseconds when another program holds a core; OpenMP also dies after a fork, and workqueue on
+concurrent calls. Here the caller waits only for blocks that someone has begun.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+
+from dualhgcn_np.kernels.compiling import inline, kernel
+
+_TAKEN, _DONE = 0, 1
+_PATIENCE = 2000  # polls, about a millisecond, before an idle helper goes to sleep
+_yield_core = numba.types.ExternalFunction(
+    "SwitchToThread" if os.name == "nt" else "sched_yield", numba.int32()
+)
+
+
+class _Limit(threading.local):
+    threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
+_limit = _Limit()
+
+
+def workers() -> int:
+    """How many threads the calling thread's kernels may use."""
+    return _limit.threads
+
+
+@contextmanager
+def thread_limit(n_threads: int | None) -> Iterator[None]:
+    """Limit the kernels that this thread calls. None leaves the limit as it is."""
+    before = _limit.threads
+    _limit.threads = min(n_threads or before, _Limit.threads)
+    try:
+        yield
+    finally:
+        _limit.threads = before
+
+
+@intrinsic
+def _fetch_and_add(typing: Any, counters: Any, index: Any, amount: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = context.make_array(counters)(context, builder, values[0]).data
+        return builder.atomic_rmw("add", builder.gep(start, [values[1]]), values[2], "seq_cst")
+
+    return numba.int64(counters, numba.int64, numba.int64), generate
+
+
+@kernel
+def _await_job(started: np.ndarray, last_job: int) -> bool:
+    """Whether a job after `last_job` starts soon."""
+    for _ in range(_PATIENCE):
+        if _fetch_and_add(started, 0, 0) > last_job:
+            return True
+        _yield_core()
+    return False
+
+
+_body: Any = None  # each copy of `_work` has its own
+
+
+def _work(
+    worker: int, job: int, started: np.ndarray, blocks: np.ndarray, n_blocks: int, *arguments: Any
+) -> bool:
+    """Signals are given and awaited in here, so that the caller and a helper never want the GIL at once."""
+    if worker == 0:
+        started[0] = job
+    block = _fetch_and_add(blocks, _TAKEN, 1)
+    while block < n_blocks:
+        _body(block, worker, *arguments)
+        _fetch_and_add(blocks, _DONE, 1)
+        block = _fetch_and_add(blocks, _TAKEN, 1)
+    if worker > 0:
+        return _await_job(started, job)
+    while _fetch_and_add(blocks, _DONE, 0) < n_blocks:
+        _yield_core()
+    return True
+
+
+class _Pool:
+    """Helper threads, lent to one caller at a time."""
+
+    def __init__(self) -> None:
+        self.lent = threading.Lock()
+        self.alarms: list[threading.Event] = []
+        self.posted = 0
+        self.started = np.zeros(1, np.int64)
+        self.job: tuple[int, int, Any, tuple[Any, ...]] | None = None
+
+    def run(self, work: Any, n_workers: int, arguments: tuple[Any, ...]) -> None:
+        while len(self.alarms) < n_workers - 1:
+            alarm = threading.Event()
+            threading.Thread(target=self._help, args=(len(self.alarms) + 1, alarm), daemon=True).start()
+            self.alarms.append(alarm)
+        self.posted += 1
+        self.job = self.posted, n_workers, work, arguments
+        try:
+            for alarm in self.alarms[: n_workers - 1]:
+                if not alarm.is_set():
+                    alarm.set()
+            work(0, self.posted, self.started, *arguments)
+        finally:
+            self.job = None
+
+    def _help(self, worker: int, alarm: threading.Event) -> None:
+        while alarm.wait():
+            alarm.clear()
+            while self._join_job(worker):
+                pass
+
+    def _join_job(self, worker: int) -> bool:
+        """Help with the current job, if any, and say whether another has started."""
+        job, last_started = self.job, int(self.started[0])
+        if job is None or job[0] > last_started:
+            return _await_job(self.started, last_started) or self.job is not None  # it may be compiling
+        number, n_workers, work, arguments = job
+        return worker < n_workers and work(worker, number, self.started, *arguments)
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):  # a child inherits no threads
+    os.register_at_fork(after_in_child=lambda: _Pool.__init__(_pool))
+
+
+def threaded(body: Callable[..., None]) -> Callable[..., None]:
+    """The body writes its results into arrays, and must not raise."""
+    # A closure over the body would defeat Numba's cache; a global does not.
+    copy = FunctionType(_work.__code__, {**globals(), "_body": inline(body)}, body.__name__)
+    copy.__module__ = body.__module__
+    work = kernel(copy)
+
+    @wraps(body)
+    def run(n_blocks: int, *arguments: Any) -> None:
+        n_workers, blocks = min(_limit.threads, n_blocks), np.zeros(2, np.int64)
+        if n_workers < 2 or not _pool.lent.acquire(blocking=False):
+            work(0, 0, blocks, blocks, n_blocks, *arguments)
+            return
+        try:
+            _pool.run(work, n_workers, (blocks, n_blocks, *arguments))
+        finally:
+            _pool.lent.release()
+
+    return run

@@ -1,0 +1,108 @@
+"""The k best of many scores, kept in a heap whose root is the worst. Ties go to the lower index.
+
+An empty place has score −∞ and index −1.
+"""
+
+import numpy as np
+
+from dualhgcn_np.kernels.compiling import inline
+from dualhgcn_np.kernels.dense import add_product, four_rows, store_tile
+from dualhgcn_np.kernels.threads import threaded
+from dualhgcn_np.kernels.vectors import LANES, any_above, splat, spread
+
+QUERIES_PER_BLOCK = 64
+
+
+@inline
+def _is_worse(score: float, index: int, other_score: float, other_index: int) -> bool:
+    return (score < other_score) | ((score == other_score) & (index > other_index))
+
+
+@inline
+def _replace_root(scores: np.ndarray, indices: np.ndarray, size: int, score: float, index: int) -> None:
+    place, child = 0, 1
+    while child < size:
+        right = min(child + 1, size - 1)
+        child += _is_worse(scores[right], indices[right], scores[child], indices[child])
+        if not _is_worse(scores[child], indices[child], score, index):
+            break
+        scores[place], indices[place] = scores[child], indices[child]
+        place, child = child, 2 * child + 1
+    scores[place], indices[place] = score, index
+
+
+@inline
+def clear_heap(scores: np.ndarray, indices: np.ndarray) -> None:
+    for place in range(len(scores)):
+        scores[place], indices[place] = -np.inf, -1
+
+
+@inline
+def offer(scores: np.ndarray, indices: np.ndarray, score: float, index: int) -> None:
+    """Keep (score, index) if it beats the worst in the heap."""
+    if _is_worse(scores[0], indices[0], score, index):
+        _replace_root(scores, indices, len(scores), score, index)
+
+
+@inline
+def sort_heap(scores: np.ndarray, indices: np.ndarray) -> None:
+    """Best first, empty places last."""
+    for size in range(len(scores) - 1, 0, -1):
+        score, index = scores[size], indices[size]
+        scores[size], indices[size] = scores[0], indices[0]
+        _replace_root(scores, indices, size, score, index)
+
+
+@inline
+def count_below(ascending: np.ndarray, start: int, stop: int, value: int) -> int:
+    """The first position in [start, stop) whose entry is at least `value`, or `stop`."""
+    low, high = np.int64(start), np.int64(stop)
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@threaded
+def top_dot_products(
+    block: int,
+    worker: int,
+    queries: np.ndarray,
+    panels: np.ndarray,
+    labels: np.ndarray,
+    excluded_indptr: np.ndarray,
+    excluded_indices: np.ndarray,
+    scores: np.ndarray,
+    indices: np.ndarray,
+) -> None:
+    """Each query's best targets by dot product, but for those in its row of the sorted CSR `excluded`.
+
+    queries (n, d); scores and indices (n, k). `panels` (⌈m / LANES⌉ · d, LANES) holds the m targets,
+    `LANES` at a time and transposed. `labels` (m,) gives their indices.
+    """
+    start = block * QUERIES_PER_BLOCK
+    stop = min(start + QUERIES_PER_BLOCK, len(queries))
+    zero, products = splat(queries, 0), np.empty((4, LANES), queries.dtype)
+    for row in range(start, stop):
+        clear_heap(scores[row], indices[row])
+    for first in range(0, len(labels), LANES):
+        top = first // LANES * queries.shape[1]
+        for row in range(start, stop, 4):
+            rows = four_rows(row, stop)
+            tile = add_product((zero, zero, zero, zero), queries, rows, panels, top, 0)
+            for i in range(min(4, stop - row)):
+                if not any_above(tile[i], spread(scores, row + i, 0)):
+                    continue
+                store_tile(products, (0, 1, 2, 3), 0, tile)
+                query, end = row + i, excluded_indptr[row + i + 1]
+                for lane in range(min(LANES, len(labels) - first)):
+                    if products[i, lane] > scores[query, 0]:
+                        label = labels[first + lane]
+                        place = count_below(excluded_indices, excluded_indptr[query], end, label)
+                        if place == end or excluded_indices[place] != label:
+                            offer(scores[query], indices[query], products[i, lane], label)
+    for row in range(start, stop):
+        sort_heap(scores[row], indices[row])

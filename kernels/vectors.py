@@ -1,0 +1,259 @@
+"""Explicit SIMD for Numba: a value that holds `LANES` floats, with `+`, `-`, `*` and `/`.
+
+LLVM lowers such a vector to whatever registers the processor has. Plain loops are three to ten
+times slower, because the compiler will not keep a whole output row in registers.
+Nothing here checks bounds or wraps a negative index.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, codegen, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike
+
+_features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+# Two registers of float32: the four rows of a dense tile then fill eight, and nothing spills.
+LANES = 32 if "+avx512f" in (codegen.get_host_cpu_features() if _features is None else _features) else 16
+
+_INT32 = ir.IntType(32)
+_INTEGERS = ir.VectorType(_INT32, LANES)
+
+
+def padded(width: int) -> int:
+    """Kernels work on whole vectors, so rows are stored at this width, with zeros at the end."""
+    return -(-width // LANES) * LANES
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def padded_copy(matrix: np.ndarray, dtype: DTypeLike = None) -> np.ndarray:
+    """`matrix` (n, d) in the form that kernels take: aligned, and (n, padded(d))."""
+    result = aligned_zeros((len(matrix), padded(matrix.shape[1])), dtype or matrix.dtype)
+    result[:, : matrix.shape[1]] = matrix
+    return result
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), LANES))
+
+
+def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """The address of array[indices], for arguments that begin (array, *indices)."""
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, values[0])
+    indices = [
+        context.cast(builder, values[i], signature.args[i], types.intp) for i in range(1, kind.ndim + 1)
+    ]
+    return cgutils.get_item_pointer(context, builder, kind, array, indices)
+
+
+def _vector_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    vector = context.get_value_type(Vector(signature.args[0].dtype))
+    return builder.bitcast(_pointer(context, builder, signature, values), vector.as_pointer())
+
+
+def _repeat(builder: Any, scalar: Any) -> Any:
+    empty = ir.VectorType(scalar.type, LANES)(ir.Undefined)
+    return builder.shuffle_vector(builder.insert_element(empty, scalar, _INT32(0)), empty, _INTEGERS(None))
+
+
+def _constant(vector: Any, value: float) -> Any:
+    return vector.type([value] * LANES)
+
+
+def _llvm(builder: Any, name: str, *values: Any, returns: Any = None, flags: tuple[str, ...] = ()) -> Any:
+    vector = values[-1].type
+    kind = ir.FunctionType(returns or vector, [value.type for value in values])
+    name = f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, fastmath=flags)
+
+
+@intrinsic
+def at(typing: Any, array: Any, index: Any) -> Any:
+    """array[index], without the test for a negative index."""
+    return array.dtype(array, index), lambda context, builder, *call: builder.load(
+        _pointer(context, builder, *call)
+    )
+
+
+@intrinsic
+def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """matrix[row, column : column + LANES]"""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_vector_pointer(context, builder, signature, values), align=4)
+
+    return Vector(matrix.dtype)(matrix, row, column), generate
+
+
+@intrinsic
+def store(typing: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+    """matrix[row, column : column + LANES] = vector"""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[3], _vector_pointer(context, builder, signature, values), align=4)
+
+    return types.void(matrix, row, column, Vector(matrix.dtype)), generate
+
+
+@intrinsic
+def spread(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """matrix[row, column] in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _repeat(builder, builder.load(_pointer(context, builder, signature, values)))
+
+    return Vector(matrix.dtype)(matrix, row, column), generate
+
+
+@intrinsic
+def splat(typing: Any, like: Any, value: Any) -> Any:
+    """`value` in every lane, in the dtype of the array or vector `like`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _repeat(builder, context.cast(builder, values[1], value, like.dtype))
+
+    return Vector(like.dtype)(like, value), generate
+
+
+@intrinsic
+def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start to fetch what `load` with the same arguments will read."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = builder.bitcast(_pointer(context, builder, signature, values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, LANES * matrix.dtype.bitwidth // 8, 64):
+            builder.call(function, [builder.gep(start, [_INT32(offset)]), _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(matrix, row, column), generate
+
+
+def _lanewise(function: Any, generate: Callable[..., Any]) -> None:
+    """Let kernels call `function` on vectors of one dtype; `generate(builder, *vectors)` emits it."""
+
+    def result(*arguments: Any) -> Any:
+        return arguments[0] if isinstance(arguments[0], Vector) and len(set(arguments)) == 1 else None
+
+    count = generate.__code__.co_argcount - 1
+    typers = [lambda a: result(a), lambda a, b: result(a, b), lambda a, b, c: result(a, b, c)]
+    type_callable(function)(lambda context: typers[count - 1])
+    lower_builtin(function, *[Vector] * count)(lambda context, builder, _, values: generate(builder, *values))
+
+
+def _operation(generate: Callable[..., Any]) -> Any:
+    _lanewise(generate, generate)
+    return generate
+
+
+# `contract` lets `a * b + c` become one multiply-add.
+_lanewise(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_lanewise(operator.iadd, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_lanewise(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
+_lanewise(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+_lanewise(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+_lanewise(operator.neg, lambda builder, a: builder.fneg(a))
+_lanewise(abs, lambda builder, a: _llvm(builder, "fabs", a))
+_lanewise(math.sqrt, lambda builder, a: _llvm(builder, "sqrt", a))
+
+
+@_operation
+def relu(builder: Any, x: Any) -> Any:
+    """relu(x) = max(x, 0); NaN stays NaN."""
+    return builder.select(builder.fcmp_ordered("<", x, x.type(None)), x.type(None), x)
+
+
+@_operation
+def where_positive(builder: Any, gate: Any, a: Any, b: Any) -> Any:
+    """where_positive(gate, a, b) is a in the lanes where gate > 0, and b in the others."""
+    return builder.select(builder.fcmp_ordered(">", gate, gate.type(None)), a, b)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    result = _constant(x, coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        result = _llvm(builder, "fmuladd", result, x, _constant(x, coefficient))
+    return result
+
+
+@_operation
+def exp(builder: Any, x: Any) -> Any:
+    """exp(x), for x ≤ 80. In float32 it is 2ⁿ·exp(r) with |r| ≤ ln(2)/2, good to 1e-6."""
+    if x.type.element != ir.FloatType():
+        return _llvm(builder, "exp", x)
+    floor = _constant(x, -50)  # smaller results would breed denormals, which are slow
+    x = builder.select(builder.fcmp_ordered("<", x, floor), floor, x)
+    n = _llvm(builder, "rint", builder.fmul(x, _constant(x, 1 / math.log(2))))
+    r = _llvm(builder, "fmuladd", n, _constant(x, -math.log(2)), x)
+    exponent = builder.add(builder.fptosi(n, _INTEGERS), _INTEGERS([127] * LANES))
+    power = builder.bitcast(builder.shl(exponent, _INTEGERS([23] * LANES)), x.type)
+    return builder.fmul(power, _polynomial(builder, r, [1 / math.factorial(k) for k in range(7)]))
+
+
+@_operation
+def log1p(builder: Any, x: Any) -> Any:
+    """log1p(x) = log(1 + x), for 0 ≤ x ≤ 1. In float32 it is the series of 2·artanh(x / (2 + x))."""
+    if x.type.element != ir.FloatType():
+        return _llvm(builder, "log", builder.fadd(x, _constant(x, 1)))
+    t = builder.fdiv(x, builder.fadd(x, _constant(x, 2)))
+    return builder.fmul(t, _polynomial(builder, builder.fmul(t, t), [2 / k for k in range(1, 14, 2)]))
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        scalar = values[0].type.element
+        return _llvm(
+            builder, "vector.reduce.fadd", scalar(-0.0), values[0], returns=scalar, flags=("reassoc",)
+        )
+
+    return vector.dtype(vector), generate
+
+
+@intrinsic
+def any_above(typing: Any, vector: Any, bound: Any) -> Any:
+    """Whether some lane exceeds the same lane of `bound`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", *values), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(vector, vector), generate
+
+
+@intrinsic
+def drop(typing: Any, vector: Any, key: Any, position: Any, threshold: Any) -> Any:
+    """Zero lane i where a 32-bit hash of (key, position + i) is below `threshold`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        key, position, threshold = (_repeat(builder, value) for value in values[1:])
+        bits = builder.add(position, _INTEGERS(list(range(LANES))))
+        for multiplier in (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35):  # the golden ratio, and MurmurHash3's two
+            bits = builder.mul(builder.add(bits, key), _INTEGERS([multiplier] * LANES))
+            bits = builder.xor(bits, builder.lshr(bits, _INTEGERS([15] * LANES)))
+        return builder.select(builder.icmp_unsigned("<", bits, threshold), values[0].type(None), values[0])
+
+    return vector(vector, types.uint32, types.uint32, types.uint32), generate
