@@ -1,0 +1,127 @@
+"""The two entry points."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dualhgcn_np.errors import InputError
+from dualhgcn_np.gradcheck.causes import likely_cause
+from dualhgcn_np.gradcheck.examiner import Examiner
+from dualhgcn_np.gradcheck.objective import (
+    Arrays,
+    Gradient,
+    Loss,
+    Objective,
+    Point,
+    loss_problem,
+    real_array,
+    repeat_problem,
+)
+from dualhgcn_np.gradcheck.report import GradientReport, ParameterResult, WrongEntry
+
+
+def check_gradients(
+    loss: Loss,
+    gradient: Gradient,
+    params: Mapping[str, Any],
+    *,
+    elementwise: bool = False,
+    rtol: float = 1e-7,
+    random_state: int | np.random.Generator | None = 0,
+) -> GradientReport:
+    """Compare `gradient` with finite differences of `loss` along a few random directions per array.
+
+    loss(params) -> float and gradient(params) -> dict like params both receive float64 copies.
+    elementwise: also locate the wrong entries of each wrong array.
+    rtol: the relative error that is always accepted; raise it for a gradient that is approximate on purpose.
+        The error of the differences themselves is measured and allowed on top.
+    """
+    if not 0 < rtol < 1:
+        raise InputError(f"rtol must lie between 0 and 1, not {rtol}")
+    objective = Objective(loss, gradient, params)
+    rng = np.random.default_rng(random_state)
+    results: dict[str, ParameterResult] = {}
+    with np.errstate(all="ignore"):  # trial steps may overflow or leave the domain
+        value = objective.raw_loss({})
+        gradients = objective.gradient({})
+        try:
+            problem = loss_problem(objective, value, rng)
+            for name in {} if problem else objective.params | gradients:
+                before = objective.loss_evaluations
+                result = _screen(name, objective.params, gradients)
+                if result is None:
+                    x, claimed = objective.params[name], real_array(gradients[name], f"gradient {name!r}")
+                    point = Point(objective, name, x.ravel(), float(value.item()), claimed.ravel())
+                    result = _check_array(point, gradients, elementwise, rtol, rng)
+                result.evaluations = objective.loss_evaluations - before
+                results[name] = result
+        finally:
+            # Ending at the given point also restores a model that copies its arguments into its own arrays.
+            drift = repeat_problem(objective, float(value.item()))
+    if problem := problem or drift:
+        results = {name: ParameterResult(x.shape, False, problem) for name, x in objective.params.items()}
+    return GradientReport(results, problem, objective.loss_evaluations, objective.gradient_evaluations)
+
+
+def assert_gradients(
+    loss: Loss, gradient: Gradient, params: Mapping[str, Any], **options: Any
+) -> GradientReport:
+    """`check_gradients` for tests: raises AssertionError with the table unless every parameter passes."""
+    __tracebackhide__ = True
+    report = check_gradients(loss, gradient, params, **options)
+    if not report.ok:
+        raise AssertionError(f"gradient check failed for {', '.join(map(str, report.failed))}\n{report}")
+    return report
+
+
+def _screen(name: str, params: Arrays, gradients: Arrays) -> ParameterResult | None:
+    """The result for an array that needs no differences."""
+    if name not in params:
+        return ParameterResult(gradients[name].shape, False, "extra key: params has no such name")
+    shape = params[name].shape
+    if name not in gradients:
+        return ParameterResult(shape, False, "missing key: the gradient has no such name")
+    claimed = real_array(gradients[name], f"gradient {name!r}")
+    if claimed.shape != shape:
+        hint = " (a transpose?)" if claimed.shape == shape[::-1] else ""
+        return ParameterResult(shape, False, f"wrong shape: the gradient has shape {claimed.shape}{hint}")
+    for what, array in (("parameter", params[name]), ("gradient", claimed)):
+        if len(bad := np.argwhere(~np.isfinite(array))):
+            return ParameterResult(
+                shape, False, f"not finite: the {what} has NaN or inf at {bad[0].tolist()}"
+            )
+    return None if claimed.size else ParameterResult(shape, True, note="empty")
+
+
+def _check_array(
+    point: Point, gradients: Arrays, elementwise: bool, rtol: float, rng: np.random.Generator
+) -> ParameterResult:
+    shape = gradients[point.name].shape
+    if gradients[point.name].dtype == np.float32:
+        rtol = max(rtol, 1e-5)
+    examiner = Examiner(point, rtol, rng)
+    everything = np.ones(point.x.size, dtype=bool)
+    verdict = examiner.examine(everything)
+    if verdict.outcome == "undefined":
+        return ParameterResult(shape, False, "not finite: the loss is NaN or inf all around this point")
+
+    result = ParameterResult(shape, verdict.outcome == "agrees", verdict=verdict)
+    notes = ["at a kink or an edge, so checked just beside it"] if examiner.left_kink else []
+    if verdict.relative(verdict.tolerance) < 1:
+        result.error = verdict.relative(verdict.mismatch)
+        result.resolution = verdict.relative(verdict.tolerance)
+    else:
+        result.resolution = 1.0
+        notes.append(f"zero to within {verdict.tolerance / verdict.line.weights.max():.0e}")
+    if examiner.only_here:
+        notes.append("right at points close by, yet the loss has no kink here")
+    result.note = "; ".join(notes)
+    if not result.ok:
+        result.cause = likely_cause(verdict, gradients, rng)
+        for index, measured in examiner.locate(everything) if elementwise else ():
+            position = tuple(map(int, np.unravel_index(index, shape)))
+            result.entries.append(
+                WrongEntry(position, float(examiner.point.gradient[index]), float(measured))
+            )
+    return result

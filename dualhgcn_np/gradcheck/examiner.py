@@ -1,0 +1,118 @@
+"""Test one array: choose the directions, step off kinks, and narrow a fault down to its entries."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dualhgcn_np.gradcheck.line import Line, Verdict
+from dualhgcn_np.gradcheck.objective import Point
+
+
+class Examiner:
+    def __init__(self, point: Point, rtol: float, rng: np.random.Generator) -> None:
+        self.point, self.rtol, self.rng = point, rtol, rng
+        self.left_kink = False  # self.point has moved off a kink, or off the edge of the domain
+        self.only_here = False  # the gradient is wrong at the given point and right beside it
+
+    def examine(self, entries: np.ndarray) -> Verdict:
+        """The verdict on the entries in a mask: the first failure, or else the sharpest agreement."""
+        verdicts = []
+        for weights in self._whole_weights(entries):
+            verdicts.append(self._settle(weights))
+            if verdicts[-1].outcome == "differs":
+                return verdicts[-1]
+        for weights in self._weak_weights(entries):
+            verdict = self._settle(weights)
+            if verdict.outcome == "differs":
+                return verdict
+            if not verdict.relative(verdict.tolerance) < 1:  # weaker entries are lost in rounding too
+                break
+        return min(verdicts, key=lambda each: (each.outcome != "agrees", each.relative(each.tolerance)))
+
+    def locate(self, entries: np.ndarray) -> Iterator[tuple[int, float]]:
+        """The flat index and measured derivative of each wrong entry in a mask, by repeated halving."""
+        indices = np.flatnonzero(entries)
+        for part in np.array_split(indices, 2 if indices.size > 8 else indices.size):
+            mask = np.zeros_like(entries)
+            mask[part] = True
+            verdict = self.examine(mask)
+            if verdict.outcome == "differs" and part.size == 1:
+                yield int(part[0]), verdict.slope / verdict.line.direction[part[0]]
+            elif verdict.outcome == "differs":
+                yield from self.locate(mask)
+
+    def _whole_weights(self, entries: np.ndarray) -> list[np.ndarray]:
+        """Move all entries alike, then each in proportion to its value, for arrays that mix scales."""
+        sizes = np.abs(self.point.x) * entries
+        alike = entries * (sizes.max() or 1.0)
+        if entries.sum() == 1:
+            return [alike]
+        typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+        return [alike, np.where(sizes > 0, sizes, typical * entries)]
+
+    def _weak_weights(self, entries: np.ndarray) -> Iterator[np.ndarray]:
+        """Move only the entries whose gradient is a thousand times weaker, then the weak among those."""
+        strength = np.abs(self.point.gradient)
+        for _ in range(8):
+            entries = entries & (strength < 1e-3 * strength[entries].max())
+            if not entries.any():
+                return
+            yield self._whole_weights(entries)[0]
+
+    def _judge(self, point: Point, weights: np.ndarray, stop_at_kinks: bool) -> Verdict:
+        return Line(point, weights, self.rtol, self.rng).judge(stop_at_kinks)
+
+    def _settle(self, weights: np.ndarray) -> Verdict:
+        """Judge along one kind of direction. A failure counts only if it happens twice.
+
+        On a kink there is no derivative to compare with: backpropagation through several kinks need not
+        even land between the one-sided slopes. But a bug is still a bug at a generic point close by.
+        """
+        here = self._judge(self.point, weights, stop_at_kinks=True)
+        if here.outcome == "agrees" or (point := self._beside(here)) is None:
+            return here if here.outcome != "kink" else here.line.judge(stop_at_kinks=False)
+        beside = self._judge(point, weights, stop_at_kinks=False)
+        if here.outcome == "differs":
+            if beside.outcome == "differs":
+                return here
+            again = self._judge(self.point, weights, stop_at_kinks=True)
+            if again.outcome == "differs":
+                self.only_here = beside.outcome == "agrees" and beside.tolerance < here.mismatch / 10
+                return again
+        elif beside.outcome == "differs":
+            point = self._beside(here) or point
+            beside = self._judge(point, weights, stop_at_kinks=False)
+        if beside.outcome != "undefined":
+            self.point, self.left_kink = point, self.left_kink or here.outcome != "differs"
+        return beside
+
+    def _beside(self, verdict: Verdict) -> Point | None:
+        """A random point far enough away to take steps around it, and near enough to be much the same."""
+        line, x = verdict.line, self.point.x
+        near = line.central(verdict.rung)
+        steepness = abs(near.slope) + abs(near.bend)
+        distance = 3e5 * line.step_to_resolve(steepness) if steepness > 0 else 1e-3
+        direction = Line(self.point, line.weights, self.rtol, self.rng).direction
+        limit = np.where(x == 0, np.inf, 0.03 * np.maximum(np.abs(x), 1))
+        expected = max(steepness, line.scale)
+        for _ in range(12):
+            shift = np.clip(distance * direction, -limit, limit)
+            # At the edge of the domain, only one side is open.
+            for moved in (x + shift, x + np.abs(shift), x - np.abs(shift)):
+                if np.isfinite(self.point.loss_at(moved)):
+                    break
+            else:
+                distance /= 8
+                continue
+            if not steepness > 0 or distance < 30 * near.step or _straight(line, distance, expected):
+                point = self.point.moved_to(moved)
+                if np.isfinite(point.gradient).all():
+                    return point
+            distance /= 8
+        return None
+
+
+def _straight(line: Line, distance: float, steepness: float) -> bool:
+    """Whether the loss is still about as steep at this distance: it has neither saturated nor blown up."""
+    up, down = line.change(distance), line.change(-distance)
+    return steepness / 4 < (abs(up - down) / 2 + abs(up + down)) / distance < steepness * 4
