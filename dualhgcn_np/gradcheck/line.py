@@ -182,7 +182,7 @@ class Line:
             (left, at_left), (right, at_right) = ends
             t = (left + right) / 2
             middle = (t, self.change(t) - t * slope)
-            ends[abs(middle[1] - at_left) > abs(at_right - middle[1])] = middle
+            ends[1 if abs(middle[1] - at_left) > abs(at_right - middle[1]) else 0] = middle
             rises.append(abs(ends[1][1] - ends[0][1]))
         return rises[-1] if rises[-1] > max(rises[-6] / 2, self.noise) else 0.0
 
