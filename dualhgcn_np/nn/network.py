@@ -1,0 +1,101 @@
+"""The paper's network: hypergraph layers, then the output layer."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dualhgcn_np.kernels.randomness import draw_key
+from dualhgcn_np.kernels.vectors import aligned_zeros, padded, padded_copy
+from dualhgcn_np.nn.hypergraphs import DualHypergraphs
+from dualhgcn_np.nn.layers import HypergraphLayer, RowLayout, output_layer
+from dualhgcn_np.nn.messages import Messages
+from dualhgcn_np.nn.parameters import Parameters, glorot
+
+SIDES = "users", "items"
+
+
+class Network:
+    """Maps fixed features (stacked rows, dim) to embeddings Z (users + items, padded dim).
+
+    `value` and `gradient` name each matrix as the equations do, without its padding:
+    `layer1.users.base.P`, `layer1.items.type2.Q`, `layer2.users.R`, `output.items.W.type1`, …
+    Padding starts at zero and gets no gradient, so it stays zero.
+    """
+
+    def __init__(
+        self,
+        hypergraphs: DualHypergraphs,
+        features: np.ndarray,
+        *,
+        layers: int,
+        conv: str,
+        intra: bool,
+        inter: bool,
+        dtype: DTypeLike,
+    ) -> None:
+        self.dim, self.n_users = features.shape[1], hypergraphs.sizes[0]
+        width, groups = padded(self.dim), hypergraphs.n_groups
+        messages = Messages(hypergraphs, conv, inter, width, dtype)
+        names = [f"layer{number + 1}" for number in range(layers)]
+        shapes: dict[str, tuple[int, ...]] = {}
+        for name in names:
+            shapes[f"{name}.weights"] = groups, messages.parts, width, width
+            shapes[f"{name}.bias"] = groups, width
+            if intra:
+                shapes[f"{name}.intra.weights"] = 2, 1, width, width
+        shapes |= {"output.weights": (2, groups // 2, width, width), "output.bias": (2, width)}
+        self.parameters = Parameters(shapes, dtype)
+        self.value = _named(self.parameters.value, self.dim)
+        self.gradient = _named(self.parameters.gradient, self.dim)
+
+        inner, last = (RowLayout(hypergraphs, messages.parts, complete) for complete in (False, True))
+        self.layers = [
+            HypergraphLayer(
+                self.parameters, name, hypergraphs, messages, last if name == names[-1] else inner
+            )
+            for name in names
+        ]
+        self.output = output_layer(self.parameters, hypergraphs, last)
+        self._d_last = aligned_zeros((len(last.node), width), dtype)
+        self._d_inner = self._d_last[: hypergraphs.n_rows]
+        self.layers[0].receive(padded_copy(features, dtype))  # the same in every epoch
+
+    def initialize(self, rng: np.random.Generator) -> None:
+        """Glorot's start for the weights, and zero biases."""
+        for matrix in self.value.values():
+            matrix[...] = glorot(rng, *matrix.shape) if matrix.ndim == 2 else 0
+
+    def forward(self, dropout: float = 0.0, key: int = 0) -> np.ndarray:
+        """Dropout sits between layers. The same `key` gives the same masks."""
+        for number, layer in enumerate(self.layers[:-1]):
+            self.layers[number + 1].receive(layer.forward(dropout, draw_key(key, number)))
+        return self.output.forward(self.layers[-1].forward(0.0, 0))
+
+    def backward(self, d_z: np.ndarray) -> None:
+        """Sets `gradient` from ∂L/∂Z. Each call needs its own `forward` before it."""
+        self.output.backward(d_z, self._d_last)
+        d_out = self._d_last
+        for layer in self.layers[:0:-1]:
+            layer.backward(d_out, self._d_inner)
+            d_out = self._d_inner
+        self.layers[0].backward(d_out, None)
+
+
+def _named(arrays: dict[str, np.ndarray], dim: int) -> dict[str, np.ndarray]:
+    def hypergraph(number: int) -> str:
+        return f"type{number}" if number else "base"
+
+    views = {}
+    for name, array in arrays.items():
+        layer = name.partition(".")[0]
+        for group, block in enumerate(array):
+            side = f"{layer}.{SIDES[group % 2]}"
+            owner = side if layer == "output" else f"{side}.{hypergraph(group // 2)}"
+            if name.endswith("bias"):
+                views[f"{owner}.b"] = block[:dim]
+            elif name.endswith("intra.weights"):
+                views[f"{side}.R"] = block[0, :dim, :dim]
+            else:
+                for part, matrix in enumerate(block):
+                    symbol = f"W.{hypergraph(part)}" if layer == "output" else "PQ"[part]
+                    views[f"{owner}.{symbol}"] = matrix[:dim, :dim]
+    return views
