@@ -21,6 +21,11 @@ class Examiner:
             verdicts.append(self._settle(weights))
             if verdicts[-1].outcome == "differs":
                 return verdicts[-1]
+        if self.point.gradient[entries].any() and not all(each.sharp for each in verdicts):
+            # Uphill, the entries' slopes add up, which lifts a common error above the noise.
+            verdict = self._settle(self._whole_weights(entries)[-1], uphill=True)
+            if verdict.outcome == "differs":
+                return verdict
         for weights in self._weak_weights(entries):
             verdict = self._settle(weights)
             if verdict.outcome == "differs":
@@ -59,31 +64,39 @@ class Examiner:
                 return
             yield self._whole_weights(entries)[0]
 
-    def _judge(self, point: Point, weights: np.ndarray, stop_at_kinks: bool) -> Verdict:
-        return Line(point, weights, self.rtol, self.rng).judge(stop_at_kinks)
-
-    def _settle(self, weights: np.ndarray) -> Verdict:
+    def _settle(self, weights: np.ndarray, uphill: bool = False) -> Verdict:
         """Judge along one kind of direction. A failure counts only if it happens twice.
 
         On a kink there is no derivative to compare with: backpropagation through several kinks need not
         even land between the one-sided slopes. But a bug is still a bug at a generic point close by.
         """
-        here = self._judge(self.point, weights, stop_at_kinks=True)
-        if here.outcome == "agrees" or (point := self._beside(here)) is None:
-            return here if here.outcome != "kink" else here.line.judge(stop_at_kinks=False)
-        beside = self._judge(point, weights, stop_at_kinks=False)
+
+        def judge(point: Point, stop_at_kinks: bool) -> Verdict:
+            return Line(point, weights, self.rtol, self.rng, uphill).judge(stop_at_kinks)
+
+        here = judge(self.point, stop_at_kinks=True)
+        if here.outcome == "agrees" and (here.sharp or not here.swept):
+            return here
+        if (point := self._beside(here)) is None:
+            return here.line.judge(stop_at_kinks=False)
+        beside = judge(point, stop_at_kinks=False)
+
         if here.outcome == "differs":
             if beside.outcome == "differs":
                 return here
-            again = self._judge(self.point, weights, stop_at_kinks=True)
-            if again.outcome == "differs":
-                self.only_here = beside.outcome == "agrees" and beside.tolerance < here.mismatch / 10
+            again = judge(self.point, stop_at_kinks=True)
+            if again.outcome == "differs" and again.mismatch > 10 * min(again.tolerance, beside.tolerance):
+                self.only_here = beside.outcome == "agrees" and again.mismatch > 10 * beside.tolerance
                 return again
         elif beside.outcome == "differs":
             point = self._beside(here) or point
-            beside = self._judge(point, weights, stop_at_kinks=False)
+            beside = judge(point, stop_at_kinks=False)
+
+        if here.outcome == "agrees" and beside.outcome != "differs" and here.tolerance < 10 * beside.tolerance:
+            return here
         if beside.outcome != "undefined":
-            self.point, self.left_kink = point, self.left_kink or here.outcome != "differs"
+            self.point = point
+            self.left_kink |= here.outcome != "differs"
         return beside
 
     def _beside(self, verdict: Verdict) -> Point | None:
@@ -91,10 +104,9 @@ class Examiner:
         line, x = verdict.line, self.point.x
         near = line.central(verdict.rung)
         steepness = abs(near.slope) + abs(near.bend)
-        distance = 3e5 * line.step_to_resolve(steepness) if steepness > 0 else 1e-3
+        distance = 3e5 * line.step_to_resolve(max(steepness, line.scale)) if steepness > 0 else 1e-3
         direction = Line(self.point, line.weights, self.rtol, self.rng).direction
         limit = np.where(x == 0, np.inf, 0.03 * np.maximum(np.abs(x), 1))
-        expected = max(steepness, line.scale)
         for _ in range(12):
             shift = np.clip(distance * direction, -limit, limit)
             # At the edge of the domain, only one side is open.
@@ -104,7 +116,7 @@ class Examiner:
             else:
                 distance /= 8
                 continue
-            if not steepness > 0 or distance < 30 * near.step or _straight(line, distance, expected):
+            if not steepness > 0 or distance < 30 * near.step or _straight(line, distance, steepness):
                 point = self.point.moved_to(moved)
                 if np.isfinite(point.gradient).all():
                     return point
@@ -115,4 +127,4 @@ class Examiner:
 def _straight(line: Line, distance: float, steepness: float) -> bool:
     """Whether the loss is still about as steep at this distance: it has neither saturated nor blown up."""
     up, down = line.change(distance), line.change(-distance)
-    return steepness / 4 < (abs(up - down) / 2 + abs(up + down)) / distance < steepness * 4
+    return steepness / 4 < (abs(up - down) / 2 + abs(up + down)) / distance < 4 * max(steepness, line.scale)

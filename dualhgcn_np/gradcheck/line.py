@@ -12,7 +12,7 @@ error on all of them.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -38,10 +38,15 @@ class Verdict:
     rung: int
     slope: float = np.nan
     tolerance: float = np.inf
+    swept: bool = False
 
     @property
     def mismatch(self) -> float:
         return abs(self.slope - self.line.claim)
+
+    @property
+    def sharp(self) -> bool:
+        return self.relative(self.tolerance) < 1e-4 + self.line.rtol
 
     def relative(self, amount: float) -> float:
         """`amount` as a share of the slope that such a direction typically has."""
@@ -52,15 +57,21 @@ class Verdict:
 class Line:
     """The loss along a random direction v through a point, with |v| about `weights` in each entry."""
 
-    def __init__(self, point: Point, weights: np.ndarray, rtol: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, point: Point, weights: np.ndarray, rtol: float, rng: np.random.Generator, uphill: bool = False
+    ) -> None:
         self.point, self.weights, self.rtol = point, weights, rtol
         # No entry of v is near zero, so none escapes; their sizes differ, so two faults do not cancel.
-        self.direction = weights * rng.uniform(0.5, 1, weights.size) * rng.choice([-1, 1], weights.size)
+        signs = np.copysign(1, point.gradient if uphill else rng.random(weights.size) - 0.5)
+        self.direction = weights * rng.uniform(0.5, 1, weights.size) * signs
         self.claim = float(point.gradient @ self.direction)
-        self.scale = _norm(point.gradient * self.direction)  # unlike the claim, never small by chance
+        # The size of a typical claim: unlike the claim itself, never small by chance.
+        self.scale = self.claim if uphill else _norm(point.gradient * self.direction)
         moved = weights > 0
-        self.noise = ROUNDING * (abs(point.loss) + _norm((point.gradient * point.x)[moved]))
-        self.grain = ROUNDING * float(np.max(np.abs(point.x[moved]) / weights[moved]))  # x's rounding, in t
+        sway = _norm((point.gradient * point.x)[moved])  # how far the loss follows a relative change of x
+        self.noise = ROUNDING * (abs(point.loss) + sway)
+        # x's own size in units of t. Rounding x shifts the slope by the curvature times ε times this.
+        self.size = sway / self.scale if self.scale else float(np.max(np.abs(point.x[moved]) / weights[moved]))
         self.unit_step = max(1, 1 / float(weights.max()))  # moves x by its own size, or by 1 if that is more
         self.first_step = self.step_to_resolve(self.scale)
         self._changes: dict[int, tuple[float, float]] = {}
@@ -85,7 +96,7 @@ class Line:
             self._changes[rung] = self.change(step), self.change(-step)
         up, down = self._changes[rung]
         bend = (up + down) / step
-        rounding = (self.noise + ROUNDING * (abs(up) + abs(down)) + self.grain * abs(bend)) / step
+        rounding = (self.noise + ROUNDING * (abs(up) + abs(down) + self.size * abs(bend))) / step
         return Difference(step, (up - down) / (2 * step), bend, rounding if rounding < np.inf else np.nan)
 
     def extrapolated(self, rung: int) -> Difference:
@@ -117,26 +128,34 @@ class Line:
 
     def _lowest_start(self) -> int:
         # A weak gradient asks for a long step, but the gradient may be wrong: begin with a short one.
-        return min(0, self.rung_near(1e-4 if self.scale else 1e-6 if self.grain else 1e-14))
+        return min(0, self.rung_near(1e-4 if self.scale else 1e-6 * min(self.size, 1) or 1e-14))
 
     def walk(self, stop_at_kinks: bool) -> Verdict | None:
         """The cheap path of a correct gradient, often two evaluations. None if it leaves any doubt."""
         top = self._lowest_start()
-        while verdict := self._within_rounding(top, self.central(top)):
-            if top == 0:
-                return verdict
+        while top < 0 and abs(self.central(top).slope - self.claim) <= 16 * self.central(top).rounding:
             top = min(0, top + 4)
+        if verdict := self._within_rounding(top, self.central(top)):
+            return verdict
         for rung in range(top - 1, top - 7, -1):
-            fine, coarse = self.central(rung), self.central(rung + 1)
-            verdict = self._within_rounding(rung, fine)
+            verdict = self._within_rounding(rung, self.central(rung))
             if verdict := verdict or self._within_rounding(rung, self.extrapolated(rung)):
-                # Rounding grows on the way down until it would hide a bug: the mismatch must have shrunk.
-                stalled = abs(verdict.slope - coarse.slope) < abs(coarse.slope - self.claim) / 2
-                sharp = verdict.relative(verdict.tolerance) < 3e-5 if self.scale else fine.step > 1e-6
-                return verdict if sharp and not stalled else None
+                # Weak and zero slopes have no relative precision to reach; a fair step has to do.
+                fair = self.central(rung).step > self.unit_step * (1e-6 if self.point.gradient.any() else 1e-3)
+                enough = verdict.sharp or (fair and not (self.scale and self.weights.all()))
+                coarser = range(rung + 1, max(top, rung + 2))
+                return verdict if enough and not any(self._hidden(each, verdict) for each in coarser) else None
             if stop_at_kinks and rung < top - 1 and self.has_kink(rung):
                 return Verdict("kink", self, rung)
         return None
+
+    def _hidden(self, rung: int, verdict: Verdict) -> bool:
+        """Whether this rung shows a steady mismatch that only vanished in a shorter step's rounding."""
+        here = self.central(rung)
+        mismatch = abs(here.slope - self.claim)
+        if mismatch > 2 * verdict.tolerance:
+            return False
+        return abs(here.slope - self.central(rung + 1).slope) + abs(self.extrapolated(rung).bend) < mismatch / 2
 
     def sweep(self, stop_at_kinks: bool) -> Verdict:
         """Measure the slope on every rung, and hold the claim against the best measurement."""
@@ -150,17 +169,29 @@ class Line:
             for rung in rungs[: best + 1]:
                 if self.has_kink(rung):
                     return Verdict("kink", self, rung)
-        verdict = self._compare(rungs[best], slopes[best], errors[best])
-
-        # After cancellation a loss moves in stairs, and short steps see only the flat of one stair.
-        conflicts = best + np.flatnonzero((np.abs(slopes - slopes[best]) > errors / 2 + errors[best])[best:])
-        if conflicts.size and (stair := self._stair(self.central(rungs[conflicts[0]]).step, verdict.slope)):
-            self.noise += stair
+        if noise := self._unseen_noise(rungs[best:], slopes[best:], errors[best:]):
+            self.noise += noise
             slopes, errors = self._measure(rungs)
-            best = _best(slopes, errors)
-            if best is not None and errors[best] < max(abs(slopes[best]), self.scale):
-                return self._compare(rungs[best], slopes[best], errors[best])
-        return verdict
+            best = _best(slopes, errors) or 0
+        return replace(self._compare(rungs[best], slopes[best], errors[best]), swept=True)
+
+    def _unseen_noise(self, rungs: range, slopes: np.ndarray, errors: np.ndarray) -> float:
+        """After cancellation a loss moves in stairs, and short steps see only the flat of one stair.
+
+        A jump counts as such noise if longer steps settle on another slope, or if it is tiny.
+        """
+        conflicts = np.flatnonzero(np.abs(slopes - slopes[0]) > errors / 2 + errors[0])
+        if conflicts.size and (stair := self._stair(rungs[conflicts[0]], slopes[0])):
+            return stair
+        if abs(slopes[0] - self.claim) <= errors[0] + self.rtol * self.scale:
+            return 0.0
+        flat = not any(self._changes[rungs[0]])
+        tiny = (1e-3 if flat else 1e-9) * np.nanmax(np.abs(list(self._changes.values())))
+        rough = np.flatnonzero(errors > 30 * np.fmin.accumulate(errors))
+        if rough.size and 0 < (stair := self._stair(rungs[rough[0]] + 2, slopes[0])) < tiny:
+            return stair
+        # A loss stuck at zero, like log(1 + e⁻⁵⁰), does not reveal its precision.
+        return EPS if flat and self.point.loss == 0 else 0.0
 
     def _measure(self, rungs: range) -> tuple[np.ndarray, np.ndarray]:
         """Each rung's slope, and a bound on its error that does not depend on the claim being right."""
@@ -170,14 +201,15 @@ class Line:
         # Noise that a short step has shown is still in the loss at a longer one, even if it cancels by luck.
         noise = np.fmax.accumulate(roughness * steps)
         noise = np.fmax(noise, noise[2])
-        return slopes, MARGIN * noise / steps + rounding
+        errors = MARGIN * noise / steps
+        slopes[(steps > self.unit_step / 16) & (errors > np.abs(slopes))] = np.nan  # no longer local
+        return slopes, errors + rounding
 
-    def _stair(self, step: float, slope: float) -> float:
-        """The height of a jump in φ on (0, step), found by bisection; 0 if φ is continuous."""
-        ends, rises = (
-            [(-step, self.change(-step) + step * slope), (step, self.change(step) - step * slope)],
-            [],
-        )
+    def _stair(self, rung: int, slope: float) -> float:
+        """The height of a jump in φ within this rung's step, found by bisection; 0 if there is none."""
+        step = self.central(rung).step
+        up, down = self._changes[rung]
+        ends, rises = [(-step, down + step * slope), (step, up - step * slope)], []
         for _ in range(32):
             (left, at_left), (right, at_right) = ends
             t = (left + right) / 2

@@ -86,7 +86,7 @@ def loss_problem(objective: Objective, value: np.ndarray, rng: np.random.Generat
     if problem := repeat_problem(objective, loss) or repeat_problem(objective, loss):
         return problem
     narrow = value.dtype.kind == "f" and value.dtype.itemsize < 8
-    if narrow or _returns_float32(objective, loss, rng) or _reads_float32(objective):
+    if narrow or _returns_float32(objective, loss, rng) or all(_reads_float32(objective, rng) for _ in range(4)):
         return "the loss has float32 precision or less, too coarse for differences: compute it in float64"
     return None
 
@@ -105,23 +105,31 @@ def _returns_float32(objective: Objective, loss: float, rng: np.random.Generator
     """Whether the loss always fits in float32's 24 bits, and sometimes needs the last ones."""
     values = [loss]
     for size in np.geomspace(1e-4, 3, 12):
-        if np.isfinite(values[-1]) and float(np.float32(values[-1])) != values[-1]:
-            return False
+        if not _fit_in_bits(values, 24):
+            break
         moved = {
             name: x + size * rng.random(x.shape) * np.where(x == 0, 1, x)
             for name, x in objective.params.items()
         }
         values.append(objective.loss(moved))
-    return bool(np.any(np.frexp(values)[0] * 2**22 % 1 > 0))
+    return _fit_in_bits(values, 24) and not _fit_in_bits(values, 22)
 
 
-def _reads_float32(objective: Objective) -> bool:
-    """Whether the loss jumps just where the parameters start to round to the next float32."""
-    rounded, below, above = {}, {}, {}
+def _fit_in_bits(values: list[float], bits: int) -> bool:
+    mantissas = np.frexp(values)[0]
+    return not np.any(mantissas * 2**bits % 1 > 0)
+
+
+def _reads_float32(objective: Objective, rng: np.random.Generator) -> bool:
+    """Whether the loss runs straight, then jumps just where the parameters round to the next float32."""
+    paths = {}
     for name, x in objective.params.items():
         single = x.astype(np.float32)
-        rounded[name] = single.astype(np.float64)
-        halfway = rounded[name] + np.where(single == 0, 0, np.spacing(single) / 2)
-        below[name], above[name] = halfway * (1 - EPS), halfway * (1 + EPS)
-    start, before, after = (objective.loss(arrays) for arrays in (rounded, below, above))
-    return abs(after - before) > 0.03 * abs(before - start) + 1000 * EPS * abs(start)
+        half = (np.nextafter(single, rng.choice(np.array([-np.inf, np.inf], np.float32), x.shape)) - single) / 2
+        paths[name] = single.astype(np.float64), np.where(single == 0, 0, half).astype(np.float64)
+    start, middle, before, after = (
+        objective.loss({name: x + share * half for name, (x, half) in paths.items()})
+        for share in (0, 0.5, 1 - 2**-26, 1 + 2**-26)
+    )
+    noise = abs(before - 2 * middle + start) + 10 * EPS * abs(start)
+    return abs(after - before) > 100 * noise + 0.05 * abs(before - start)

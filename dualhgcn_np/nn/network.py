@@ -13,6 +13,19 @@ from dualhgcn_np.nn.parameters import Parameters, glorot
 SIDES = "users", "items"
 
 
+def parameter_shapes(
+    groups: int, width: int, layers: int, intra: bool, inter: bool
+) -> dict[str, tuple[int, ...]]:
+    """Weights are (groups, parts, width, width). The parts are P and Q, or R, or one W per hypergraph."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for number in range(1, layers + 1):
+        shapes[f"layer{number}.weights"] = groups, 1 + inter, width, width
+        shapes[f"layer{number}.bias"] = groups, width
+        if intra:
+            shapes[f"layer{number}.intra.weights"] = 2, 1, width, width
+    return shapes | {"output.weights": (2, groups // 2, width, width), "output.bias": (2, width)}
+
+
 class Network:
     """Maps fixed features (stacked rows, dim) to embeddings Z (users + items, padded dim).
 
@@ -32,18 +45,13 @@ class Network:
         inter: bool,
         dtype: DTypeLike,
     ) -> None:
-        self.dim, self.n_users = features.shape[1], hypergraphs.sizes[0]
-        width, groups = padded(self.dim), hypergraphs.n_groups
+        self.dim = features.shape[1]
+        width = padded(self.dim)
         messages = Messages(hypergraphs, conv, inter, width, dtype)
         names = [f"layer{number + 1}" for number in range(layers)]
-        shapes: dict[str, tuple[int, ...]] = {}
-        for name in names:
-            shapes[f"{name}.weights"] = groups, messages.parts, width, width
-            shapes[f"{name}.bias"] = groups, width
-            if intra:
-                shapes[f"{name}.intra.weights"] = 2, 1, width, width
-        shapes |= {"output.weights": (2, groups // 2, width, width), "output.bias": (2, width)}
-        self.parameters = Parameters(shapes, dtype)
+        self.parameters = Parameters(
+            parameter_shapes(hypergraphs.n_groups, width, layers, intra, inter), dtype
+        )
         self.value = _named(self.parameters.value, self.dim)
         self.gradient = _named(self.parameters.gradient, self.dim)
 

@@ -1,0 +1,124 @@
+"""Canonical CSR matrices: sorted int32 indices, no duplicates, and float32 ones."""
+
+import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from dualhgcn_np.data.limits import MAX_EDGES, MAX_NODES, require_at_most, require_memory
+from dualhgcn_np.errors import InputError
+
+PerType = tuple[np.ndarray, ...]
+
+
+class TypedEdges(NamedTuple):
+    matrices: tuple[sp.csr_array, ...]
+    row_counts: PerType
+    times: PerType | None
+
+
+def ones_csr(indices: np.ndarray, indptr: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
+    """Wrap indices that are already sorted and distinct within each row."""
+    indices, indptr = indices.astype(np.int32, copy=False), indptr.astype(np.int32, copy=False)
+    matrix = sp.csr_array((np.ones(len(indices), np.float32), indices, indptr), shape=shape)
+    matrix.has_canonical_format = True
+    return matrix
+
+
+def entry_rows(matrix: sp.csr_array) -> np.ndarray:
+    """The row of each entry, beside `matrix.indices`."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def entry_keys(matrix: sp.csr_array) -> np.ndarray:
+    """row × columns + column for each entry: increasing, in int64."""
+    return np.asarray(entry_rows(matrix).astype(np.int64) * matrix.shape[1] + matrix.indices)
+
+
+def keep_entries(matrix: sp.csr_array, keep: np.ndarray) -> sp.csr_array:
+    kept_before = np.zeros(len(keep) + 1, np.int32)
+    np.cumsum(keep, out=kept_before[1:])
+    return ones_csr(matrix.indices[keep], kept_before[matrix.indptr], matrix.shape)
+
+
+def run_starts(keys: np.ndarray) -> np.ndarray:
+    """Where each run of equal values begins."""
+    first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=first[1:])
+    return np.flatnonzero(first)
+
+
+def from_keys(keys: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
+    """The inverse of `entry_keys`."""
+    rows = keys // shape[1]
+    indptr = np.zeros(shape[0] + 1, np.int32)
+    np.cumsum(np.bincount(rows, minlength=shape[0]), out=indptr[1:])
+    rows *= shape[1]
+    return ones_csr(np.subtract(keys, rows, out=rows), indptr, shape)
+
+
+def union(matrices: tuple[sp.csr_array, ...]) -> sp.csr_array:
+    """The pairs that have an entry in any of the matrices."""
+    if len(matrices) == 1:
+        return matrices[0]
+    half = len(matrices) // 2  # halving merges each entry log(types) times
+    total = union(matrices[:half]) + union(matrices[half:])
+    return ones_csr(total.indices, total.indptr, total.shape)
+
+
+def group_edges(
+    users: np.ndarray,
+    items: np.ndarray,
+    types: np.ndarray,
+    sizes: tuple[int, int, int],
+    times: np.ndarray | None = None,
+    counts: np.ndarray | None = None,
+) -> TypedEdges:
+    """Turn rows of positions into one matrix per type, by sorting one int64 key for each row.
+
+    `sizes` is (users, items, types). Rows that repeat add their `counts` and keep the earliest time.
+    """
+    n_users, n_items, n_types = sizes
+    require_at_most(len(users), MAX_EDGES, "edges")
+    require_memory(40.0 * len(users) + 4.0 * n_types * n_users, f"a graph of {n_types:,} types")
+    keys = (types.astype(np.int64) * n_users + users) * n_items + items
+    if times is None and counts is None:
+        keys.sort()
+    else:
+        order = np.argsort(keys)
+        keys = keys[order]
+    starts = run_starts(keys)
+    if times is not None:
+        times = np.minimum.reduceat(times[order], starts)
+    counts = np.diff(starts, append=len(keys)) if counts is None else np.add.reduceat(counts[order], starts)
+    keys = keys[starts]
+    cells = n_users * n_items
+    cuts = np.searchsorted(keys, np.arange(1, n_types) * cells)
+    return TypedEdges(
+        tuple(from_keys(part - t * cells, (n_users, n_items)) for t, part in enumerate(np.split(keys, cuts))),
+        tuple(np.split(counts.astype(np.int32), cuts)),
+        None if times is None else tuple(np.split(times, cuts)),
+    )
+
+
+def canonical(matrix: Any, name: str) -> sp.csr_array:
+    """An edge for each stored value that is not zero, from any SciPy format. The input is left as it was."""
+    if not (sp.issparse(matrix) or isinstance(matrix, np.ndarray)) or matrix.ndim != 2:
+        raise InputError(f"the matrix of type {name!r} must be a 2-D SciPy sparse matrix or NumPy array")
+    n_users, n_items = shape = tuple(map(int, matrix.shape))
+    require_at_most(n_users, MAX_NODES, "users")
+    require_at_most(n_items, MAX_NODES, "items")
+    try:
+        if hasattr(matrix, "check_format"):  # SciPy's own conversions trust the indices
+            matrix = copy.copy(matrix)
+            matrix.check_format(full_check=True)
+        entries = sp.coo_array(matrix)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"the matrix of type {name!r} is not valid: {error}") from None
+    if not np.isfinite(entries.data).all():
+        raise InputError(f"the matrix of type {name!r} holds NaN or infinity; use 0 where there is no edge")
+    stored = entries.data != 0
+    require_at_most(int(stored.sum()), MAX_EDGES, "edges")
+    keys = np.sort(entries.row[stored].astype(np.int64) * shape[1] + entries.col[stored])
+    return from_keys(keys[run_starts(keys)], (n_users, n_items))

@@ -1,0 +1,67 @@
+"""Times: numbers stay as they are, and dates become seconds since 1970 in UTC."""
+
+import re
+from datetime import UTC, date, datetime
+from typing import Any
+
+import numpy as np
+
+from dualhgcn_np.data.ids import quote
+from dualhgcn_np.errors import InputError
+
+_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d)?\d\d)([T ,]+\d\d?:\d\d.*)?|\d\d?:\d\d:\d\d")
+_EPOCH = datetime(1970, 1, 1)
+
+
+def looks_like_time(text: str) -> bool:
+    """A date, or Unix time between 1990 and 2100 in seconds, milliseconds, microseconds or nanoseconds."""
+    try:
+        return any(6.3e8 < float(text) / unit < 4.1e9 for unit in (1, 1e3, 1e6, 1e9))
+    except ValueError:
+        return bool(_DATE.fullmatch(text))
+
+
+def _seconds(value: Any) -> float:
+    try:
+        if isinstance(value, str):
+            value = datetime.fromisoformat(value.strip().removesuffix(" UTC"))
+        elif not isinstance(value, datetime):
+            value = datetime(value.year, value.month, value.day) if isinstance(value, date) else None
+        return float((value - (_EPOCH.replace(tzinfo=UTC) if value.tzinfo else _EPOCH)).total_seconds())
+    except (ValueError, TypeError, AttributeError):
+        return np.nan
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (ValueError, TypeError):
+        return np.nan
+
+
+def is_number(value: Any) -> bool:
+    return bool(np.isfinite(_number(value)))
+
+
+def parse_times(column: np.ndarray, numbers: bool) -> np.ndarray:
+    """float64 times, not finite where a value is no time. A column holds either `numbers` or dates."""
+    if column.dtype.kind == "M":
+        return np.asarray((column - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    try:
+        return column.astype(np.float64) if numbers else np.fromiter(map(_seconds, column), np.float64)
+    except (ValueError, TypeError):
+        return np.fromiter(map(_number, column), np.float64)
+
+
+def bad_time(value: Any, where: str) -> InputError:
+    return InputError(
+        f"{where}: cannot use {quote(value)} as a time; "
+        "times must be all numbers, or all ISO dates such as 2024-03-31 or 2024-03-31T14:05:00Z"
+    )
+
+
+def as_times(column: np.ndarray) -> np.ndarray:
+    times = parse_times(column, numbers=is_number(column[0]))
+    for row in np.flatnonzero(~np.isfinite(times))[:1]:
+        raise bad_time(column[row], f"row {row} (from 0)")
+    return times

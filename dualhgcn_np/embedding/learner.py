@@ -1,0 +1,52 @@
+"""What the training loop and the estimator need from a network."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from dualhgcn_np.data.graph import MultiplexGraph
+from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.nn.parameters import Parameters
+
+Weights = dict[str, np.ndarray]
+
+
+class Trained(NamedTuple):
+    """The outcome of earlier training. A graph that starts from it keeps its nodes and types first."""
+
+    graph: MultiplexGraph
+    weights: Weights
+
+
+class Learner(ABC):
+    """A network with its inputs and its loss, on one graph."""
+
+    parameters: Parameters
+
+    @abstractmethod
+    def __init__(
+        self, graph: MultiplexGraph, settings: Settings, seed: int, start: Trained | None = None
+    ) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    def weight_shapes(graph: MultiplexGraph, settings: Settings) -> dict[str, tuple[int, ...]]:
+        """What `weights` returns, so that a model file can be checked."""
+
+    @abstractmethod
+    def weights(self) -> Weights:
+        """Copies of all that is needed to go on training, without padding, which depends on the processor."""
+
+    @abstractmethod
+    def loss_and_gradient(self, key: int) -> float:
+        """One training pass, which sets `parameters.gradient`. The same key gives the same random choices."""
+
+    @abstractmethod
+    def embeddings(self) -> tuple[np.ndarray, np.ndarray]:
+        """New arrays (users, dim) and (items, dim), from all edges and without dropout."""
+
+
+def corner(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The leading entries along each axis: padding, new nodes and new types all come last."""
+    return array[tuple(map(slice, shape))]

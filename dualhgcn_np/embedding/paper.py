@@ -1,0 +1,126 @@
+"""The paper's recipe: fixed initial features, its network, and its logistic loss."""
+
+import numpy as np
+
+from dualhgcn_np.data.graph import MultiplexGraph
+from dualhgcn_np.data.limits import require_memory
+from dualhgcn_np.embedding.features import AttributeEncoder, incidence_features, unit_rows
+from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
+from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.kernels.vectors import aligned_zeros, padded
+from dualhgcn_np.nn.hypergraphs import DualHypergraphs
+from dualhgcn_np.nn.logistic import LogisticLoss
+from dualhgcn_np.nn.network import Network, parameter_shapes
+
+
+class PaperLearner(Learner):
+    def __init__(
+        self, graph: MultiplexGraph, settings: Settings, seed: int, start: Trained | None = None
+    ) -> None:
+        self._shapes = self.weight_shapes(graph, settings)
+        require_memory(_bytes_needed(graph, settings, self._shapes["features"][0]), "training")
+        rng = np.random.default_rng(seed)
+        self.hypergraphs = DualHypergraphs(graph.pairs, graph.matrices, settings.base)
+        if start is None:
+            self.features = initial_features(graph, self.hypergraphs, settings, rng)
+        else:
+            self.features = _carried_features(graph, self.hypergraphs, settings, start)
+        self.network = Network(
+            self.hypergraphs,
+            self.features,
+            layers=settings.layers,
+            conv=settings.conv,
+            intra=settings.intra,
+            inter=settings.inter,
+            dtype=settings.dtype,
+        )
+        self.parameters, self.dropout = self.network.parameters, settings.dropout
+        self.network.initialize(rng)
+        if start is not None:
+            self.parameters.value["output.weights"].fill(0)  # a new type starts with no say in the output
+            for name, value in self.parameters.value.items():
+                corner(value, start.weights[name].shape)[...] = start.weights[name]
+        self.loss = LogisticLoss(
+            graph.pairs, settings.negatives, settings.negative_power, settings.positive_weight, settings.dtype
+        )
+        self.d_z = aligned_zeros(self.network.output.out.shape, settings.dtype)
+
+    @staticmethod
+    def weight_shapes(graph: MultiplexGraph, settings: Settings) -> dict[str, tuple[int, ...]]:
+        members = sum(np.count_nonzero(m.count_nonzero(axis=axis)) for m in graph.matrices for axis in (0, 1))
+        shapes = parameter_shapes(
+            2 * len(graph.types) + 2, settings.dim, settings.layers, settings.intra, settings.inter
+        )
+        return shapes | {"features": (graph.n_users + graph.n_items + int(members), settings.dim)}
+
+    def weights(self) -> Weights:
+        arrays = self.parameters.value | {"features": self.features}
+        return {name: corner(arrays[name], shape).copy() for name, shape in self._shapes.items()}
+
+    def loss_and_gradient(self, key: int) -> float:
+        loss = self.loss.value_and_gradient(self.network.forward(self.dropout, key), self.d_z, key)
+        self.network.backward(self.d_z)
+        return loss
+
+    def embeddings(self) -> tuple[np.ndarray, np.ndarray]:
+        z, n_users = self.network.forward()[:, : self.network.dim], self.hypergraphs.sizes[0]
+        return z[:n_users].copy(), z[n_users:].copy()
+
+
+def _bytes_needed(graph: MultiplexGraph, settings: Settings, rows: int) -> int:
+    """A lower bound: activations, the last layer's idle rows, weights with Adam's moments, and negatives."""
+    width, hypergraphs = padded(settings.dim), len(graph.types) + 1
+    vectors = 3 * settings.layers * rows + 2 * hypergraphs * (graph.n_users + graph.n_items)
+    vectors += 24 * settings.layers * hypergraphs * width
+    return vectors * width * np.dtype(settings.dtype).itemsize + 16 * settings.negatives * graph.pairs.nnz
+
+
+def _attribute_features(
+    graph: MultiplexGraph, fitted_on: MultiplexGraph, dim: int
+) -> list[np.ndarray | None]:
+    """For each side, (nodes, dim) or None."""
+    sides = (
+        (graph.user_attributes, fitted_on.user_attributes),
+        (graph.item_attributes, fitted_on.item_attributes),
+    )
+    return [now and first and AttributeEncoder(first, dim).encode(now) for now, first in sides]
+
+
+def initial_features(
+    graph: MultiplexGraph, hypergraphs: DualHypergraphs, settings: Settings, rng: np.random.Generator
+) -> np.ndarray:
+    """(stacked rows, dim): a side's attributes if it has any, or else codes of each hypergraph's incidence rows."""
+    attributes = _attribute_features(graph, graph, settings.dim)
+    features = np.zeros((hypergraphs.n_rows, settings.dim), settings.dtype)
+    for group, rows in enumerate(np.split(features, hypergraphs.bounds[1:-1])):
+        if (given := attributes[group % 2]) is not None:
+            rows[...] = given[hypergraphs.members[group]]
+        else:
+            rows[...] = incidence_features(hypergraphs.incidences[group], settings, rng)
+    return features
+
+
+def _carried_features(
+    graph: MultiplexGraph, hypergraphs: DualHypergraphs, settings: Settings, start: Trained
+) -> np.ndarray:
+    """Old rows keep their features. A new row averages those of the nodes that share its hyperedges."""
+    old = DualHypergraphs(start.graph.pairs, start.graph.matrices)
+    old_features = np.split(start.weights["features"], old.bounds[1:-1])
+    attributes = _attribute_features(graph, start.graph, settings.dim)
+    groups: list[np.ndarray] = []
+    for group, (members, incidence) in enumerate(
+        zip(hypergraphs.members, hypergraphs.incidences, strict=True)
+    ):
+        if (given := attributes[group % 2]) is not None:
+            groups.append(given[members])
+            continue
+        by_node = np.zeros((hypergraphs.sizes[group % 2], settings.dim), settings.dtype)
+        if group < old.n_groups:
+            by_node[old.members[group]] = old_features[group]
+        else:  # a new type starts from the base's features
+            by_node = groups[group % 2]
+        rows = by_node[members]
+        new = np.flatnonzero(~rows.any(axis=1))
+        rows[new] = unit_rows(incidence[new] @ unit_rows(incidence.T @ rows))
+        groups.append(rows)
+    return np.concatenate(groups, dtype=settings.dtype)

@@ -1,0 +1,125 @@
+"""The epoch loop, with its history, early stopping and checkpoints."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dualhgcn_np.data.archive import Archive, read_archive, write_archive
+from dualhgcn_np.embedding.learner import Learner
+from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.errors import DivergenceError
+from dualhgcn_np.kernels.randomness import draw_key
+from dualhgcn_np.nn.adam import Adam
+
+HISTORY_COLUMNS = "loss", "seconds", "validation"
+CHECKPOINT_SECONDS = 30.0
+VALIDATE_EVERY = 10
+PATIENCE = 30  # epochs without a better validation score
+
+Validator = Callable[[np.ndarray, np.ndarray], float]  # from user and item embeddings; higher is better
+
+
+@dataclass
+class Training:
+    """One run of Adam over a learner. An epoch's random choices follow from the seed and its number."""
+
+    learner: Learner
+    settings: Settings
+    seed: int
+    validate: Validator | None = None
+    checkpoint: Path | None = None
+    verbose: bool = False
+
+    def __post_init__(self) -> None:
+        self.state = self.learner.parameters.state
+        self.optimizer = Adam(
+            self.learner.parameters, self.settings.learning_rate, self.settings.weight_decay
+        )
+        self.history: list[tuple[float, ...]] = []
+        self.best_values = self.state[0, : self.state.shape[1] if self.validate else 0].copy()
+
+    def run(self) -> np.ndarray:
+        """Returns the history, (epochs run, HISTORY_COLUMNS). With validation it ends on the best epoch's values."""
+        file, saved_at = None, time.monotonic()
+        for epoch in self._epochs():
+            if epoch < len(self.history):  # restored from a checkpoint
+                continue
+            if self._has_stalled():
+                break
+            self.step()
+            if self.checkpoint and not file:
+                file = self._resume(self.checkpoint)
+            if file and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                self._save(file)
+                saved_at = time.monotonic()
+        if file:
+            self._save(file)
+        if self.validate:
+            self.state[0] = self.best_values
+        return np.reshape(self.history, (-1, len(HISTORY_COLUMNS)))
+
+    def step(self) -> None:
+        started, number = time.perf_counter(), len(self.history) + 1
+        loss = self.learner.loss_and_gradient(draw_key(self.seed, number))
+        if not math.isfinite(loss):
+            raise DivergenceError.at_step(number, self.settings.learning_rate)
+        self.optimizer.step()
+        seconds, score = time.perf_counter() - started, math.nan
+        if self.validate and (number == 1 or number % VALIDATE_EVERY == 0 or number == self.settings.epochs):
+            score = self.validate(*self.learner.embeddings())
+        self.history.append((loss, seconds, score))
+        if self.validate and self.best_epoch() == number:
+            self.best_values[:] = self.state[0]
+
+    def best_epoch(self) -> int:
+        """Counted from 1. The later one wins a tie."""
+        return max(
+            ((score, n + 1) for n, (*_, score) in enumerate(self.history) if score == score), default=(0, 0)
+        )[1]
+
+    def _has_stalled(self) -> bool:
+        return self.validate is not None and len(self.history) - self.best_epoch() >= PATIENCE
+
+    def _epochs(self) -> Iterable[int]:
+        if not self.verbose:
+            return range(self.settings.epochs)
+        from tqdm import trange
+
+        label = "validating" if self.validate else "training"
+        return trange(self.settings.epochs, desc=label, unit="epoch", leave=False, disable=None)
+
+    def _resume(self, folder: Path) -> Path:
+        """Names this run's file, and loads it if it exists.
+
+        The first epoch's gradients depend on every edge and every starting value, so they identify the run.
+        """
+        digest = hashlib.sha256(self.state.data)
+        digest.update(repr((self.settings, self.seed, self.history[0][-1])).encode())
+        folder.mkdir(parents=True, exist_ok=True)
+        file = folder / f"checkpoint-{digest.hexdigest()[:24]}.npz"
+        if file.exists():
+            archive = read_archive(file)
+            self.state[...] = archive.array("state", self.state.dtype, self.state.shape)
+            self.best_values[:] = archive.array("best_values", self.state.dtype, self.best_values.shape)
+            self.history = list(map(tuple, read_history(archive)))
+            self.optimizer.steps = len(self.history)
+        return file
+
+    def _save(self, file: Path) -> None:
+        arrays = {"state": self.state, "best_values": self.best_values}
+        write_archive(file, {"kind": "checkpoint"}, arrays | history_arrays(np.array(self.history)))
+
+
+def history_arrays(history: np.ndarray) -> dict[str, np.ndarray]:
+    """Model files hold only finite numbers, so the epochs without a validation score are marked apart."""
+    return {"history": np.nan_to_num(history), "history.measured": ~np.isnan(history)}
+
+
+def read_history(archive: Archive) -> np.ndarray:
+    history = archive.array("history", np.float64, (None, len(HISTORY_COLUMNS)))
+    return np.where(archive.array("history.measured", np.bool_, history.shape), history, np.nan)
