@@ -29,7 +29,7 @@ def four_rows(row: int, stop: int) -> Rows:
 
 
 @inline
-def _look_up(table: np.ndarray, rows: Rows) -> Rows:
+def look_up(table: np.ndarray, rows: Rows) -> Rows:
     return at(table, rows[0]), at(table, rows[1]), at(table, rows[2]), at(table, rows[3])
 
 
@@ -48,10 +48,10 @@ def store_tile(matrix: np.ndarray, rows: Rows, column: int, tile: Tile) -> None:
 
 
 @inline
-def add_product(tile: Tile, x: np.ndarray, rows: Rows, weights: np.ndarray, top: int, column: int) -> Tile:
-    """tile + x[rows] · weights[top : top + x's width, column : column + LANES]"""
+def add_product(tile: Tile, x: np.ndarray, rows: Rows, weights: np.ndarray, top: int, column: int, depth: int) -> Tile:
+    """tile + x[rows, :depth] · weights[top : top + depth, column : column + LANES]"""
     a, b, c, d = tile
-    for k in range(x.shape[1]):
+    for k in range(depth):
         weight = load(weights, top + k, column)
         a += spread(x, rows[0], k) * weight
         b += spread(x, rows[1], k) * weight
@@ -64,10 +64,10 @@ def add_product(tile: Tile, x: np.ndarray, rows: Rows, weights: np.ndarray, top:
 def add_outer_products(
     x: np.ndarray, sources: np.ndarray, y: np.ndarray, first: int, out: np.ndarray
 ) -> None:
-    """out += x[sources]ᵀ · y[first : first + len(sources)]"""
+    """out += x[sources]ᵀ · y[first : first + len(sources), : out's width]"""
     for k in range(0, x.shape[1], 4):
         rows = k, k + 1, k + 2, k + 3
-        for column in range(0, y.shape[1], LANES):
+        for column in range(0, out.shape[1], LANES):
             a, b, c, d = load_tile(out, rows, column)
             for i in range(len(sources)):
                 source, vector = at(sources, i), load(y, first + i, column)
@@ -103,11 +103,11 @@ def dense_forward(
         for column in range(0, width, LANES):
             a = b = c = d = load(bias, group, column)
             if len(extra):
-                more = load_tile(extra, _look_up(extra_rows, rows), column)
+                more = load_tile(extra, look_up(extra_rows, rows), column)
                 a, b, c, d = a + more[0], b + more[1], c + more[2], d + more[3]
             for part in range(parts):
                 top = (group * len(sources) + part) * width
-                a, b, c, d = add_product((a, b, c, d), x, _look_up(sources[part], rows), weights, top, column)
+                a, b, c, d = add_product((a, b, c, d), x, look_up(sources[part], rows), weights, top, column, width)
             if rectify:
                 a, b, c, d = relu(a), relu(b), relu(c), relu(d)
                 if threshold:
@@ -164,8 +164,8 @@ def dense_backward(
             for row in range(first, last if len(d_x) else first, 4):
                 rows = four_rows(row, last)
                 for column in range(0, width, LANES):
-                    tile = add_product((zero, zero, zero, zero), d_out, rows, transposed_weights, top, column)
-                    store_tile(d_x, _look_up(sources[part], rows), column, tile)
+                    tile = add_product((zero, zero, zero, zero), d_out, rows, transposed_weights, top, column, width)
+                    store_tile(d_x, look_up(sources[part], rows), column, tile)
 
 
 @kernel

@@ -48,4 +48,4 @@ def logistic_pairs(
     losses[block] = total(loss)
     for i in range(count):
         slopes[np.uint64(offset + i)] = at(scores, i)
-    multiply_rows(first, last, indptr, indices, slopes, z, addend, d_z)
+    multiply_rows(first, last, indptr, indptr[1:], indices, slopes, z, addend, d_z)

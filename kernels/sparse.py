@@ -1,4 +1,7 @@
-"""Products of a CSR matrix with rows of dense matrices. Dense widths are multiples of `LANES`."""
+"""Products of a CSR matrix with rows of dense matrices. Dense widths are multiples of `LANES`.
+
+Row r has the entries starts[r] : stops[r], so a row can shrink without moving the others.
+"""
 
 import numpy as np
 
@@ -18,7 +21,8 @@ def row_blocks(indptr: np.ndarray, work: int = 4096) -> np.ndarray:
 def multiply_rows(
     first: int,
     last: int,
-    indptr: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
     indices: np.ndarray,
     values: np.ndarray,
     x: np.ndarray,
@@ -27,7 +31,7 @@ def multiply_rows(
 ) -> None:
     """out[r] = Σₑ values[e]·x[indices[e]] + addend[r]. Rows that `addend` lacks count as zero."""
     for row in range(first, last):
-        start, stop = at(indptr, row), at(indptr, row + 1)
+        start, stop = at(starts, row), at(stops, row)
         for column in range(0, out.shape[1], LANES):
             even = load(addend, row, column) if row < len(addend) else splat(x, 0)
             odd = splat(x, 0)  # two sums, so that a multiply-add need not wait for the one before
@@ -44,7 +48,8 @@ def csr_product(
     block: int,
     worker: int,
     bounds: np.ndarray,
-    indptr: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
     indices: np.ndarray,
     values: np.ndarray,
     x: np.ndarray,
@@ -52,7 +57,7 @@ def csr_product(
     out: np.ndarray,
 ) -> None:
     """out = A·x + addend. `addend` may be `out`; `x` may not."""
-    multiply_rows(bounds[block], bounds[block + 1], indptr, indices, values, x, addend, out)
+    multiply_rows(bounds[block], bounds[block + 1], starts, stops, indices, values, x, addend, out)
 
 
 @inline
@@ -69,7 +74,8 @@ def add_transposed_product(
     block: int,
     worker: int,
     tasks: np.ndarray,
-    indptr: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
     indices: np.ndarray,
     values: np.ndarray,
     x: np.ndarray,
@@ -84,7 +90,7 @@ def add_transposed_product(
     for row in range(first, last):
         for column in range(0, out.shape[1], LANES):
             source = load(x, row, column)
-            for entry in range(at(indptr, row), at(indptr, row + 1)):
+            for entry in range(at(starts, row), at(stops, row)):
                 target = at(indices, entry)
                 if np.uint64(target - low) < np.uint64(high - low):
                     store(

@@ -92,7 +92,7 @@ def top_dot_products(
         top = first // LANES * queries.shape[1]
         for row in range(start, stop, 4):
             rows = four_rows(row, stop)
-            tile = add_product((zero, zero, zero, zero), queries, rows, panels, top, 0)
+            tile = add_product((zero, zero, zero, zero), queries, rows, panels, top, 0, queries.shape[1])
             for i in range(min(4, stop - row)):
                 if not any_above(tile[i], spread(scores, row + i, 0)):
                     continue

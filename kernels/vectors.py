@@ -97,6 +97,23 @@ def at(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """array[index] = value, without the test for a negative index."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        cast = context.cast(builder, values[2], value, array.dtype)
+        builder.store(cast, _pointer(context, builder, signature, values))
+
+    return types.void(array, index, value), generate
+
+
+@intrinsic
+def pick(typing: Any, vector: Any, lane: Any) -> Any:
+    """vector[lane]"""
+    return vector.dtype(vector, lane), lambda context, builder, _, values: builder.extract_element(*values)
+
+
+@intrinsic
 def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     """matrix[row, column : column + LANES]"""
 
@@ -190,6 +207,12 @@ def where_positive(builder: Any, gate: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", gate, gate.type(None)), a, b)
 
 
+@_operation
+def maximum(builder: Any, a: Any, b: Any) -> Any:
+    """maximum(a, b), lane by lane."""
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
 def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
     result = _constant(x, coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
@@ -229,6 +252,16 @@ def total(typing: Any, vector: Any) -> Any:
         return _llvm(
             builder, "vector.reduce.fadd", scalar(-0.0), values[0], returns=scalar, flags=("reassoc",)
         )
+
+    return vector.dtype(vector), generate
+
+
+@intrinsic
+def largest(typing: Any, vector: Any) -> Any:
+    """The largest of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _llvm(builder, "vector.reduce.fmax", *values, returns=values[0].type.element, flags=("nnan",))
 
     return vector.dtype(vector), generate
 

@@ -39,6 +39,10 @@ class Learner(ABC):
         """Copies of all that is needed to go on training, without padding, which depends on the processor."""
 
     @abstractmethod
+    def named(self) -> tuple[Weights, Weights]:
+        """Views of the values and of the gradients, named as in the equations and without padding."""
+
+    @abstractmethod
     def loss_and_gradient(self, key: int) -> float:
         """One training pass, which sets `parameters.gradient`. The same key gives the same random choices."""
 

@@ -57,6 +57,9 @@ class PaperLearner(Learner):
         arrays = self.parameters.value | {"features": self.features}
         return {name: corner(arrays[name], shape).copy() for name, shape in self._shapes.items()}
 
+    def named(self) -> tuple[Weights, Weights]:
+        return self.network.value, self.network.gradient
+
     def loss_and_gradient(self, key: int) -> float:
         loss = self.loss.value_and_gradient(self.network.forward(self.dropout, key), self.d_z, key)
         self.network.backward(self.d_z)

@@ -68,6 +68,7 @@ class LogisticLoss:
         negative = self._negative
         loss += negative.value_and_row_gradient(z, d_z, addend=d_z)
         add_transposed_product(
-            len(self._tasks), self._tasks, negative.indptr, negative.indices, negative.slopes, z, d_z
-        )
+            len(self._tasks), self._tasks, negative.indptr, negative.indptr[1:], negative.indices,
+            negative.slopes, z, d_z,
+        )  # fmt: skip
         return loss

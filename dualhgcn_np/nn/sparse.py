@@ -13,15 +13,16 @@ class SparseMatrix:
     """A CSR matrix in the form that the product kernel takes."""
 
     def __init__(self, matrix: sp.csr_array, dtype: DTypeLike) -> None:
-        self.indptr = matrix.indptr.astype(np.int64)
+        indptr = matrix.indptr.astype(np.int64)
+        self.starts, self.stops = indptr[:-1], indptr[1:]
         self.indices = matrix.indices.astype(np.int32, copy=False)
         self.values = matrix.data.astype(dtype, copy=False)
-        self.bounds = row_blocks(self.indptr)
+        self.bounds = row_blocks(indptr)
 
     def multiply(self, x: np.ndarray, out: np.ndarray, addend: np.ndarray | None = None) -> np.ndarray:
         """out = A·x + addend. Rows that `addend` lacks count as zero."""
         addend = out[:0] if addend is None else addend
-        csr_product(len(self.bounds) - 1, self.bounds, self.indptr, self.indices, self.values, x, addend, out)
+        csr_product(len(self.bounds) - 1, self.bounds, self.starts, self.stops, self.indices, self.values, x, addend, out)
         return out
 
 
