@@ -1,0 +1,222 @@
+"""Model files: one .npz with a JSON header. Every array is checked here, before any kernel can see it."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import DTypeLike
+
+from dualhgcn_np.data.atomic import FilePath
+from dualhgcn_np.data.attributes import Attributes
+from dualhgcn_np.data.edge_types import type_key
+from dualhgcn_np.data.graph import MultiplexGraph
+from dualhgcn_np.data.ids import object_array
+from dualhgcn_np.data.limits import MAX_NODES, MAX_TYPES
+from dualhgcn_np.data.matrices import PerType, ones_csr
+from dualhgcn_np.data.npz import read_npz, write_npz
+from dualhgcn_np.errors import InputError
+
+FORMAT, VERSION = "dualhgcn-np", 1
+
+
+class ArchiveError(InputError):
+    """A model file cannot be used."""
+
+
+def _damaged(path: FilePath, cause: object) -> ArchiveError:
+    return ArchiveError(f"{path} is damaged, or is not a {FORMAT} model file: {cause}")
+
+
+def write_archive(path: FilePath, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    """Write `header` (anything JSON holds) and arrays of finite numbers. An old file stays until that is done."""
+    for name, array in arrays.items():
+        if name == "header" or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+            raise InputError(f"cannot save {path}: {name} is not an array of finite numbers")
+    envelope = {"format": FORMAT, "version": VERSION, "arrays": sorted(arrays), "contents": header}
+    text = json.dumps(envelope, allow_nan=False, default=np.generic.item)
+    write_npz(path, {"header": np.frombuffer(text.encode(), np.uint8), **arrays})
+
+
+def read_archive(path: FilePath) -> "Archive":
+    """Read the whole file and verify its checksums and its version."""
+    with open(path, "rb") as file:
+        try:
+            arrays = read_npz(file if file.seekable() else io.BytesIO(file.read()))
+        except MemoryError:
+            raise
+        except Exception as error:  # zipfile and NumPy's header parser raise a dozen kinds
+            raise _damaged(path, str(error) or "it is cut short") from None
+    envelope = Archive(path, {}, arrays)
+    with envelope.checking():
+        envelope.header = json.loads(envelope.array("header", np.uint8, (None,)).tobytes())
+    envelope.require(envelope.field("format", kind=str) == FORMAT, "another program wrote it")
+    version = envelope.field("version", kind=int)
+    if version > VERSION:
+        raise ArchiveError(
+            f"{path} has format version {version}, which is newer than this release reads ({VERSION}); "
+            f"upgrade {FORMAT}"
+        )
+    envelope.require(version == VERSION, f"there is no format version {version}")
+    del arrays["header"]
+    envelope.require(envelope.field("arrays", kind=list) == sorted(arrays), "arrays are missing or added")
+    return Archive(path, envelope.field("contents", kind=dict), arrays)
+
+
+@dataclass(eq=False, repr=False)
+class Archive:
+    """The contents of a model file. Each accessor says what it expects, and raises `ArchiveError` otherwise."""
+
+    path: FilePath
+    header: dict[str, Any]
+    _arrays: dict[str, np.ndarray]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
+    def require(self, holds: Any, fault: str) -> None:
+        if not holds:
+            raise _damaged(self.path, fault)
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """Within this block, a missing or unusable value is reported as damage to the file."""
+        try:
+            yield
+        except ArchiveError:
+            raise
+        except KeyError as error:
+            raise _damaged(self.path, f"it has no {error}") from None
+        except (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError) as error:
+            raise _damaged(self.path, error) from None
+
+    def field(self, *keys: str, kind: type | tuple[type, ...]) -> Any:
+        """header[keys[0]][keys[1]]..., whose type must be exactly `kind`, or one of several."""
+        value: Any = self.header
+        for key in keys:
+            self.require(isinstance(value, dict) and key in value, f"its header has no {'.'.join(keys)}")
+            value = value[key]
+        kinds = kind if isinstance(kind, tuple) else (kind,)
+        self.require(type(value) in kinds, f"{'.'.join(keys)} in its header is of the wrong type")
+        return value
+
+    def array(
+        self, name: str, dtype: DTypeLike, shape: Sequence[int | None], below: int | None = None
+    ) -> np.ndarray:
+        """A writable, aligned array of finite numbers. None in `shape` is any size. `below` bounds indices."""
+        self.require(name in self, f"it has no array {name}")
+        array = self._arrays[name]
+        self.require(array.dtype == dtype, f"{name} is {array.dtype}, not {np.dtype(dtype)}")
+        self.require(
+            array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)),
+            f"{name} has the shape {array.shape}, not {tuple(shape)}",
+        )
+        if array.dtype.kind == "f":
+            self.require(np.isfinite(array).all(), f"{name} holds NaN or infinity")
+        if array.dtype == bool:
+            self.require(array.view(np.uint8).max(initial=0) <= 1, f"{name} holds a byte that is no bool")
+        if below is not None and array.size:
+            self.require(array.min() >= 0 and array.max() < below, f"{name} holds an index out of range")
+        return array
+
+    def csr(self, name: str, shape: tuple[int, int], dtype: DTypeLike | None = None) -> sp.csr_array:
+        """The inverse of `csr_arrays`: float32 ones, or with `dtype` the stored values."""
+        indices = self.array(f"{name}.indices", np.int32, (None,), below=shape[1])
+        indptr = self.array(f"{name}.indptr", np.int32, (shape[0] + 1,))
+        self.require(
+            indptr[0] == 0 and indptr[-1] == len(indices) and (indptr[1:] >= indptr[:-1]).all(),
+            f"{name}.indptr holds an index out of range",
+        )
+        rising = np.ones(len(indices) + 1, bool)
+        np.greater(indices[1:], indices[:-1], out=rising[1:-1])
+        rising[indptr] = True
+        self.require(rising.all(), f"{name}.indices are not sorted and distinct within each row")
+        matrix = ones_csr(indices, indptr, shape)
+        if dtype is not None:
+            matrix.data = self.array(f"{name}.data", dtype, indices.shape)
+        return matrix
+
+    def texts(self, name: str) -> list[str]:
+        """The inverse of `text_array`."""
+        with self.checking():
+            return self.array(name, np.uint8, (None,)).tobytes().decode().split("\0")
+
+
+def csr_arrays(name: str, matrix: sp.csr_array, values: bool = False) -> dict[str, np.ndarray]:
+    """The entries of a matrix with sorted indices, and with `values` also its data."""
+    arrays = {f"{name}.{part}": np.asarray(getattr(matrix, part), np.int32) for part in ("indices", "indptr")}
+    return arrays | ({f"{name}.data": matrix.data} if values else {})
+
+
+def text_array(texts: Sequence[str]) -> np.ndarray:
+    """One or more strings as UTF-8, with NUL between them, which no id or type may hold."""
+    return np.frombuffer("\0".join(texts).encode(), np.uint8)
+
+
+def graph_arrays(graph: MultiplexGraph) -> dict[str, np.ndarray]:
+    arrays = {"graph.types": text_array(graph.types), "graph.skipped": np.array(graph.skipped, np.int64)}
+    for side, ids, attributes in (
+        ("user", graph.user_ids, graph.user_attributes),
+        ("item", graph.item_ids, graph.item_attributes),
+    ):
+        if ids.dtype == object:
+            arrays[f"graph.{side}_ids.text"] = text_array(ids.tolist())
+        else:
+            arrays[f"graph.{side}_ids.{ids.dtype}"] = ids
+        if attributes is not None:
+            arrays[f"graph.{side}_attributes"] = attributes.values
+            arrays[f"graph.{side}_attributes.known"] = attributes.known
+    for t, matrix in enumerate(graph.matrices):
+        arrays |= csr_arrays(f"graph.edges.{t}", matrix)
+    for name, per_type in (("row_counts", graph.row_counts), ("times", graph.times)):
+        arrays |= {f"graph.{name}.{t}": values for t, values in enumerate(per_type or ())}
+    return arrays
+
+
+def read_graph(archive: Archive) -> MultiplexGraph:
+    """The inverse of `graph_arrays`."""
+    users, items, types = _read_ids(archive, "user"), _read_ids(archive, "item"), archive.texts("graph.types")
+    archive.require(len(set(map(type_key, types))) == len(types) <= MAX_TYPES, "its edge types repeat")
+    matrices = tuple(archive.csr(f"graph.edges.{t}", (len(users), len(items))) for t in range(len(types)))
+
+    def per_edge(name: str, dtype: DTypeLike, below: int | None = None) -> PerType | None:
+        if f"graph.{name}.0" not in archive:
+            return None
+        return tuple(
+            archive.array(f"graph.{name}.{t}", dtype, (m.nnz,), below) for t, m in enumerate(matrices)
+        )
+
+    return MultiplexGraph(
+        users,
+        items,
+        tuple(types),
+        matrices,
+        per_edge("row_counts", np.int32, below=2**31),
+        per_edge("times", np.float64),
+        _read_attributes(archive, "graph.user_attributes", len(users)),
+        _read_attributes(archive, "graph.item_attributes", len(items)),
+        int(archive.array("graph.skipped", np.int64, (), below=2**63)),
+    )
+
+
+def _read_ids(archive: Archive, side: str) -> np.ndarray:
+    name = f"graph.{side}_ids"
+    if f"{name}.text" in archive:
+        ids = object_array(archive.texts(f"{name}.text"))
+    else:
+        dtype = "uint64" if f"{name}.uint64" in archive else "int64"
+        ids = archive.array(f"{name}.{dtype}", dtype, (None,))
+    archive.require(0 < len(set(ids.tolist())) == len(ids) <= MAX_NODES, f"its {side} ids are none or repeat")
+    return ids
+
+
+def _read_attributes(archive: Archive, name: str, n_nodes: int) -> Attributes | None:
+    if name not in archive:
+        return None
+    values = archive.array(name, np.float64, (n_nodes, None))
+    archive.require(values.size, f"{name} has no columns")
+    return Attributes(values, archive.array(f"{name}.known", np.bool_, (n_nodes,)))
