@@ -33,7 +33,7 @@ def _damaged(path: FilePath, cause: object) -> ArchiveError:
 
 
 def write_archive(path: FilePath, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-    """Write `header` (anything JSON holds) and arrays of finite numbers. An old file stays until that is done."""
+    """Write `header` (anything JSON holds) and arrays of finite numbers. An old file stays until then."""
     for name, array in arrays.items():
         if name == "header" or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
             raise InputError(f"cannot save {path}: {name} is not an array of finite numbers")
@@ -69,7 +69,7 @@ def read_archive(path: FilePath) -> "Archive":
 
 @dataclass(eq=False, repr=False)
 class Archive:
-    """The contents of a model file. Each accessor says what it expects, and raises `ArchiveError` otherwise."""
+    """The contents of a model file. Each accessor is told what to expect, or raises `ArchiveError`."""
 
     path: FilePath
     header: dict[str, Any]
@@ -107,7 +107,7 @@ class Archive:
     def array(
         self, name: str, dtype: DTypeLike, shape: Sequence[int | None], below: int | None = None
     ) -> np.ndarray:
-        """A writable, aligned array of finite numbers. None in `shape` is any size. `below` bounds indices."""
+        """Writable, aligned and finite. None in `shape` is any size, and indices must be in [0, below)."""
         self.require(name in self, f"it has no array {name}")
         array = self._arrays[name]
         self.require(array.dtype == dtype, f"{name} is {array.dtype}, not {np.dtype(dtype)}")
