@@ -20,12 +20,14 @@ def hide_entries(
     key: int,
     shares: tuple[float, float],
     lanes: np.ndarray,
+    askable: np.ndarray,
     shown: tuple[np.ndarray, np.ndarray, np.ndarray],
-    hidden: tuple[np.ndarray, np.ndarray, np.ndarray],
+    hidden: tuple[np.ndarray, np.ndarray],
     counts: np.ndarray,
 ) -> None:
-    """Sorts each row's entries into `shown` and `hidden`: (stops, indices, codes), with the same starts.
+    """Sorts each row's entries into `shown` (stops, indices, codes) and `hidden` (stops, indices).
 
+    Both keep the rows' starts. `hidden` lists only the columns that are `askable`.
     An entry draws a number in [0, 1) from strides · (row, column), so a transpose can draw the same.
     Below shares[0] its whole code is hidden, and below shares[1] only bit 0, which may put it in both.
     counts[row] = Σ lanes[shown code], where `lanes` is (codes, LANES).
@@ -42,9 +44,8 @@ def hide_entries(
             put(shown[1], kept, column)
             put(shown[2], kept, code ^ gone)
             put(hidden[1], lost, column)
-            put(hidden[2], lost, code ^ gone)
             kept += gone != code
-            lost += gone != 0
+            lost += (gone != 0) & askable[np.uint32(column)]
             count += load(lanes, code ^ gone, 0)
         shown[0][row], hidden[0][row] = kept, lost
         for lane in range(len(counts)):

@@ -5,6 +5,7 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from dualhgcn_np.data.attributes import Attributes
+from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded, padded_copy
 from dualhgcn_np.nn.adam import Adam
@@ -89,3 +90,14 @@ class AttributeEncoder:
     def encode(self, attributes: Attributes) -> np.ndarray:
         """(nodes, dim). A node without attributes gets zeros, which is the mean."""
         return (attributes.values / self.peak - self.mean) @ self.projection * attributes.known[:, None]
+
+
+def attribute_features(
+    graph: MultiplexGraph, fitted_on: MultiplexGraph, dim: int, dtype: DTypeLike
+) -> list[np.ndarray | None]:
+    """For each side, (nodes, dim) or None, on the scales of the graph that the weights were fitted on."""
+    sides = (
+        (graph.user_attributes, fitted_on.user_attributes),
+        (graph.item_attributes, fitted_on.item_attributes),
+    )
+    return [now and AttributeEncoder(first or now, dim).encode(now).astype(dtype) for now, first in sides]

@@ -23,6 +23,7 @@ class Learner(ABC):
     """A network with its inputs and its loss, on one graph."""
 
     parameters: Parameters
+    epsilon = 1e-8  # Adam's
 
     @abstractmethod
     def __init__(

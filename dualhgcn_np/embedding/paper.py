@@ -4,7 +4,7 @@ import numpy as np
 
 from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.data.limits import require_memory
-from dualhgcn_np.embedding.features import AttributeEncoder, incidence_features, unit_rows
+from dualhgcn_np.embedding.features import attribute_features, incidence_features, unit_rows
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded
@@ -78,22 +78,11 @@ def _bytes_needed(graph: MultiplexGraph, settings: Settings, rows: int) -> int:
     return vectors * width * np.dtype(settings.dtype).itemsize + 16 * settings.negatives * graph.pairs.nnz
 
 
-def _attribute_features(
-    graph: MultiplexGraph, fitted_on: MultiplexGraph, dim: int
-) -> list[np.ndarray | None]:
-    """For each side, (nodes, dim) or None."""
-    sides = (
-        (graph.user_attributes, fitted_on.user_attributes),
-        (graph.item_attributes, fitted_on.item_attributes),
-    )
-    return [now and first and AttributeEncoder(first, dim).encode(now) for now, first in sides]
-
-
 def initial_features(
     graph: MultiplexGraph, hypergraphs: DualHypergraphs, settings: Settings, rng: np.random.Generator
 ) -> np.ndarray:
     """(stacked rows, dim): a side's attributes if it has any, or else codes of each hypergraph's incidence rows."""
-    attributes = _attribute_features(graph, graph, settings.dim)
+    attributes = attribute_features(graph, graph, settings.dim, settings.dtype)
     features = np.zeros((hypergraphs.n_rows, settings.dim), settings.dtype)
     for group, rows in enumerate(np.split(features, hypergraphs.bounds[1:-1])):
         if (given := attributes[group % 2]) is not None:
@@ -109,7 +98,7 @@ def _carried_features(
     """Old rows keep their features. A new row averages those of the nodes that share its hyperedges."""
     old = DualHypergraphs(start.graph.pairs, start.graph.matrices)
     old_features = np.split(start.weights["features"], old.bounds[1:-1])
-    attributes = _attribute_features(graph, start.graph, settings.dim)
+    attributes = attribute_features(graph, start.graph, settings.dim, settings.dtype)
     groups: list[np.ndarray] = []
     for group, (members, incidence) in enumerate(
         zip(hypergraphs.members, hypergraphs.incidences, strict=True)

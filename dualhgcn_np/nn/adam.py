@@ -9,7 +9,6 @@ from dualhgcn_np.kernels.adam import VALUES_PER_BLOCK, adam_step
 from dualhgcn_np.nn.parameters import Parameters
 
 BETAS = 0.9, 0.999
-EPSILON = 1e-8
 
 
 class Adam:
@@ -20,10 +19,11 @@ class Adam:
     θ ← θ − learning_rate · m/(1 − β₁ᵗ) / (√(v/(1 − β₂ᵗ)) + ε)
     """
 
-    def __init__(self, parameters: Parameters, learning_rate: float, weight_decay: float = 0.0) -> None:
+    def __init__(self, parameters: Parameters, learning_rate: float, weight_decay: float = 0.0, epsilon: float = 1e-8) -> None:
         self.state = parameters.state
         self.learning_rate = learning_rate
         self.weight_decay = float(weight_decay)
+        self.epsilon = epsilon
         self.steps = 0
         self._checks = np.zeros(math.ceil(self.state.shape[1] / VALUES_PER_BLOCK))
 
@@ -33,7 +33,7 @@ class Adam:
         root = math.sqrt(1 - BETAS[1] ** self.steps)
         step_size = float(self.learning_rate) * root / (1 - BETAS[0] ** self.steps)
         adam_step(
-            len(self._checks), self.state, BETAS, step_size, EPSILON * root, self.weight_decay, self._checks
+            len(self._checks), self.state, BETAS, step_size, self.epsilon * root, self.weight_decay, self._checks
         )
         if self._checks.any():
             raise DivergenceError.at_step(self.steps, self.learning_rate)

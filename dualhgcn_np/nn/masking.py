@@ -19,7 +19,7 @@ class MaskedRows:
     With W the weights of the shown pairs, `hide` sets:
         degrees (1 + kinds, rows): the row sums D of W, then the shown edges of each kind.
         mean: D⁻¹·W, which averages over a node's neighbours.
-        hidden: (stops, indices, codes) of the hidden entries, whose rows start at `indptr`.
+        hidden: (stops, indices) of the hidden entries, whose rows start at `indptr`.
     """
 
     def __init__(
@@ -30,20 +30,18 @@ class MaskedRows:
         self._strides, self._pair_weights = strides, pair_weights.astype(dtype)
         self._lanes = padded_copy(np.column_stack([pair_weights, BITS]), dtype)
         self.bounds = row_blocks(self.indptr, work=8192)
-        self.shown, self.hidden = (
-            (self.indptr[1:].copy(), coded.indices.copy(), coded.data.copy()) for _ in range(2)
-        )
+        self.shown = self.indptr[1:].copy(), coded.indices.copy(), coded.data.copy()
+        self.hidden = self.indptr[1:].copy(), coded.indices.copy()
         self.degrees = np.zeros((1 + BITS.shape[1], coded.shape[0]), dtype)
         self.mean = SparseMatrix(coded, dtype)
         self.mean.stops, self.mean.indices = self.shown[:2]
         self._typed = copy.copy(self.mean)
         self._typed.values, self._ones = self.mean.values.copy(), np.ones(coded.shape[0], dtype)
 
-    def hide(self, shares: tuple[float, float], key: int) -> None:
-        """Hide shares[0] of the pairs wholly, and kind 0 alone of a further shares[1] − shares[0]."""
+    def hide(self, shares: tuple[float, float], key: int, askable: np.ndarray) -> None:
         hide_entries(
             len(self.bounds) - 1, self.bounds, self.indptr, self.indices, self._codes, self._strides, key,
-            shares, self._lanes, self.shown, self.hidden, self.degrees,
+            shares, self._lanes, askable, self.shown, self.hidden, self.degrees,
         )  # fmt: skip
         self._fill(self.mean, self._pair_weights, 1 / np.maximum(self.degrees[0], 1))
 
@@ -65,11 +63,18 @@ class MaskedRows:
         return matrix
 
 
-def masked_sides(
-    coded: sp.csr_array, pair_weights: np.ndarray, dtype: DTypeLike
-) -> tuple[MaskedRows, MaskedRows]:
-    """The users' view and the items'. Given the same key, they hide the same pairs."""
-    return (
-        MaskedRows(coded, (coded.shape[1], 1), pair_weights, dtype),
-        MaskedRows(coded.T.tocsr(), (1, coded.shape[1]), pair_weights, dtype),
-    )
+class MaskedPairs:
+    """The users' view of the pairs and the items', which always hide the same ones."""
+
+    def __init__(self, coded: sp.csr_array, pair_weights: np.ndarray, dtype: DTypeLike) -> None:
+        self.users = MaskedRows(coded, (coded.shape[1], 1), pair_weights, dtype)
+        self.items = MaskedRows(coded.T.tocsr(), (1, coded.shape[1]), pair_weights, dtype)
+        self._no_users = np.zeros(coded.shape[0], bool)
+
+    def hide(self, shares: tuple[float, float], key: int) -> None:
+        """Hide shares[0] of the pairs wholly, and kind 0 alone of a further shares[1] − shares[0].
+
+        `users.hidden` leaves out the items that are left with no edge: no list ever has to find those.
+        """
+        self.items.hide(shares, key, self._no_users)
+        self.users.hide(shares, key, self.items.degrees[0] > 0)
