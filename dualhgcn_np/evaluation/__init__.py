@@ -1,0 +1,1 @@
+"""Measuring a model on hidden edges and labels, beside baselines."""

@@ -1,0 +1,155 @@
+"""The three ways to divide a graph into training edges and test pairs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from dualhgcn_np.data.attributes import Attributes
+from dualhgcn_np.data.graph import MultiplexGraph
+from dualhgcn_np.data.matrices import entry_keys, ones_csr
+from dualhgcn_np.embedding.validation import wanted_edges
+from dualhgcn_np.errors import InputError
+
+MIN_TEST_PAIRS = 10
+
+Hidden = tuple[MultiplexGraph, np.ndarray]  # the training edges on all the nodes, and the test pairs' keys
+
+
+@dataclass(frozen=True)
+class Split:
+    """Pairs are keys, user × items + item, by their positions in `train`.
+
+    train: only the nodes and types that have a training edge, so it says nothing about the hidden ones.
+    test: sorted keys of the hidden pairs with both ends in `train`. Under `paper`, one for each row.
+    known: sorted keys of the pairs that have an edge, hidden or not.
+    dropped: the share of the hidden pairs that have an end outside `train`.
+    """
+
+    protocol: str
+    target: str | None
+    train: MultiplexGraph
+    test: np.ndarray
+    known: np.ndarray
+    dropped: float
+
+    @property
+    def leaked(self) -> float:
+        """The share of the test pairs that also have a training edge, of any type."""
+        return float(contains(entry_keys(self.train.pairs), self.test).mean())
+
+
+def contains(ascending: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """`np.isin(keys, ascending)`, without sorting again."""
+    if not len(ascending):
+        return np.zeros(keys.shape, bool)
+    return np.asarray(ascending[np.searchsorted(ascending[:-1], keys)] == keys)
+
+
+def _random_mask(size: int, share: float, rng: np.random.Generator) -> np.ndarray:
+    return rng.permutation(np.arange(size) < round(share * size))
+
+
+def _hide_pairs(graph: MultiplexGraph, target: str | None, share: float, rng: np.random.Generator) -> Hidden:
+    """Distinct pairs with all their types, or edges of the target type alone."""
+    hidden = np.zeros(graph.pairs.nnz, bool)
+    places = np.arange(len(hidden)) if target is None else graph.pair_positions[graph.type_index(target)]
+    hidden[places] = _random_mask(len(places), share, rng)
+    return graph.without_pairs(hidden, target), entry_keys(graph.pairs)[hidden]
+
+
+def _hide_rows(graph: MultiplexGraph, target: str | None, share: float, rng: np.random.Generator) -> Hidden:
+    """Rows of the input. A pair that has several rows can land on both sides."""
+    sizes = [matrix.nnz for matrix in graph.matrices]
+    counts = np.concatenate(graph.row_counts or [np.ones(graph.n_edges, np.int32)])
+    may_hide = np.repeat([target in (None, name) for name in graph.types], sizes)
+    edge_of_row = np.repeat(np.arange(len(counts)), counts * may_hide)
+    hidden = edge_of_row[_random_mask(len(edge_of_row), share, rng)]
+    left = np.split(
+        (counts - np.bincount(hidden, minlength=len(counts))).astype(np.int32), np.cumsum(sizes)[:-1]
+    )
+    train = replace(graph, row_counts=tuple(left)).with_edges([rows > 0 for rows in left])
+    return train, np.sort(np.concatenate([entry_keys(matrix) for matrix in graph.matrices])[hidden])
+
+
+def _hide_future(graph: MultiplexGraph, target: str | None, share: float, rng: np.random.Generator) -> Hidden:
+    """Every edge after one moment. The test pairs are those that are first wanted after it."""
+    if graph.times is None:
+        raise InputError(
+            "the temporal protocol needs a time column: name it with --time, or pass time= to read_edges "
+            "or times= to MultiplexGraph.from_edges"
+        )
+    first = np.full(graph.pairs.nnz, np.inf)
+    for name, places, times in zip(graph.types, graph.pair_positions, graph.times, strict=True):
+        if target in (None, name):
+            first[places] = np.minimum(first[places], times)
+    wanted = np.isfinite(first)
+    moments = first[wanted]
+    if moments.min() == moments.max():
+        raise InputError(
+            "the temporal protocol needs a past and a future, but all pairs begin at the same time"
+        )
+    now = min(np.quantile(moments, 1 - share, method="lower"), moments[moments < moments.max()].max())
+    train = graph.with_edges([times <= now for times in graph.times])
+    return train, entry_keys(graph.pairs)[wanted & (first > now)]
+
+
+# Each protocol's way of hiding, and the share that it hides unless told otherwise.
+PROTOCOLS: dict[str, tuple[Callable[..., Hidden], float]] = {
+    "strict": (_hide_pairs, 0.5),
+    "paper": (_hide_rows, 0.5),
+    "temporal": (_hide_future, 0.2),
+}
+
+
+def split_graph(
+    graph: MultiplexGraph, protocol: str, target: str | None, share: float, rng: np.random.Generator
+) -> Split:
+    """`target` is None or one of `graph.types`."""
+    train, hidden = PROTOCOLS[protocol][0](graph, target, share, rng)
+    users, items = (train.pairs.count_nonzero(axis=axis) > 0 for axis in (1, 0))
+
+    def among_seen(keys: np.ndarray) -> np.ndarray:
+        user, item = np.divmod(keys, graph.n_items)
+        seen = users[user] & items[item]
+        return np.asarray(
+            (np.cumsum(users) - 1)[user[seen]] * items.sum() + (np.cumsum(items) - 1)[item[seen]]
+        )
+
+    test = among_seen(hidden)
+    what = "pairs" if target is None else f"{target!r} edges"
+    if len(test) < MIN_TEST_PAIRS:
+        raise InputError(
+            f"the graph is too small to split: of {len(hidden):,} hidden {what}, {len(test)} have both their "
+            f"user and their item in the training part, and at least {MIN_TEST_PAIRS} are needed"
+        )
+    if not wanted_edges(train, target).nnz:
+        raise InputError(f"no {what} are left for training: lower test_share, which is {share:g}")
+    known = among_seen(entry_keys(graph.pairs))
+    return Split(protocol, target, _restricted(train, users, items), test, known, 1 - len(test) / len(hidden))
+
+
+def _restricted(graph: MultiplexGraph, users: np.ndarray, items: np.ndarray) -> MultiplexGraph:
+    """Keeps the marked nodes, which must include all that have an edge, and the types that have an edge."""
+    types = [t for t, matrix in enumerate(graph.matrices) if matrix.nnz]
+    position, shape = np.cumsum(items) - 1, (int(users.sum()), int(items.sum()))
+
+    def matrix(whole: sp.csr_array) -> sp.csr_array:
+        return ones_csr(position[whole.indices], whole.indptr[np.append(users, True)], shape)
+
+    def attributes(given: Attributes | None, nodes: np.ndarray) -> Attributes | None:
+        if given is None or not given.known[nodes].any():
+            return None
+        return Attributes(given.values[nodes], given.known[nodes])
+
+    return MultiplexGraph(
+        graph.user_ids[users],
+        graph.item_ids[items],
+        tuple(graph.types[t] for t in types),
+        tuple(matrix(graph.matrices[t]) for t in types),
+        graph.row_counts and tuple(graph.row_counts[t] for t in types),
+        graph.times and tuple(graph.times[t] for t in types),
+        attributes(graph.user_attributes, users),
+        attributes(graph.item_attributes, items),
+    )
