@@ -1,5 +1,6 @@
 """Names of edge types, which match in any letter case."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ BLANK_TYPE = "unknown"
 
 
 def type_name(value: Any) -> str:
-    return BLANK_TYPE if is_null(value) else str(value).strip()
+    return BLANK_TYPE if is_null(value) else unicodedata.normalize("NFC", str(value).strip())
 
 
 def type_key(value: Any) -> str:

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from dualhgcn_np.data.attributes import Attributes, align_attributes, merge_attributes
 from dualhgcn_np.data.edge_types import ONLY_TYPE, factorize_types, find_type, type_key, type_name
-from dualhgcn_np.data.ids import IdIndex, as_column, check_text, distinct_ids, factorize
+from dualhgcn_np.data.ids import IdIndex, as_column, check_text, distinct_ids, factorize, shown
 from dualhgcn_np.data.limits import MAX_TYPES, require_at_most
 from dualhgcn_np.data.matrices import (
     PerType,
@@ -76,7 +76,9 @@ class MultiplexGraph:
         else:
             typed = _type_names([ONLY_TYPE if types is None else types]), np.zeros(n_rows, np.int32)
         seconds = None if times is None else as_times(columns["times"])
-        return from_codes(factorize(columns["users"], "user"), factorize(columns["items"], "item"), typed, seconds)
+        return from_codes(
+            factorize(columns["users"], "user"), factorize(columns["items"], "item"), typed, seconds
+        )
 
     @classmethod
     def from_matrices(
@@ -96,7 +98,9 @@ class MultiplexGraph:
         for side, given, size in zip(("user", "item"), (user_ids, item_ids), checked[0].shape, strict=True):
             ids.append(np.arange(size, dtype=np.int64) if given is None else distinct_ids(given, side))
             if len(ids[-1]) != size:
-                raise InputError(f"there are {len(ids[-1]):,} {side} ids, but the matrices have {size:,} {side}s")
+                raise InputError(
+                    f"there are {len(ids[-1]):,} {side} ids, but the matrices have {size:,} {side}s"
+                )
         return cls(ids[0], ids[1], types, checked)
 
     @property
@@ -197,8 +201,12 @@ class MultiplexGraph:
 
         counts = joined(self.row_counts, other.row_counts)
         edges = group_edges(
-            np.concatenate([*map(entry_rows, self.matrices), *(users[entry_rows(m)] for m in other.matrices)]),
-            np.concatenate([*(m.indices for m in self.matrices), *(items[m.indices] for m in other.matrices)]),
+            np.concatenate(
+                [*map(entry_rows, self.matrices), *(users[entry_rows(m)] for m in other.matrices)]
+            ),
+            np.concatenate(
+                [*(m.indices for m in self.matrices), *(items[m.indices] for m in other.matrices)]
+            ),
             np.repeat(places, [matrix.nnz for matrix in self.matrices + other.matrices]),
             (len(user_ids), len(item_ids), len(types)),
             joined(self.times, other.times),
@@ -230,7 +238,7 @@ class MultiplexGraph:
 
     def __str__(self) -> str:
         facts = self.summary()
-        types = [f"{name if name.isprintable() else repr(name)}: {n:,}" for name, n in facts["types"].items()]
+        types = [f"{shown(name)}: {n:,}" for name, n in facts["types"].items()]
         listed = ", ".join(types if len(types) <= 10 else [*types[:8], f"and {len(types) - 8} more types"])
         users, items, edges, duplicates = (
             f"{facts[name]:,} {name[:-1] if facts[name] == 1 else name}"
@@ -245,10 +253,13 @@ class MultiplexGraph:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # without the caches
 
 
-def from_codes(users: Coded, items: Coded, types: Coded, times: np.ndarray | None = None) -> MultiplexGraph:
+def from_codes(
+    users: Coded, items: Coded, types: Coded, times: np.ndarray | None = None, skipped: int = 0
+) -> MultiplexGraph:
     """Build a graph from columns that are already checked and numbered."""
     sizes = len(users[0]), len(items[0]), len(types[0])
-    return MultiplexGraph(users[0], items[0], types[0], *group_edges(users[1], items[1], types[1], sizes, times))
+    edges = group_edges(users[1], items[1], types[1], sizes, times)
+    return MultiplexGraph(users[0], items[0], types[0], *edges, skipped=skipped)
 
 
 def _type_names(given: Sequence[Any]) -> tuple[str, ...]:

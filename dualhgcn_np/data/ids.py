@@ -29,6 +29,11 @@ def quote_some(values: Sequence[Any] | np.ndarray, most: int = 3) -> str:
     return ", ".join(map(quote, values[:most])) + ", ..." * (len(values) > most)
 
 
+def shown(text: str) -> str:
+    """Text that is safe to print on a terminal."""
+    return text if text.isprintable() else repr(text)
+
+
 def object_array(values: Sequence[Any]) -> np.ndarray:
     return np.fromiter(values, dtype=object, count=len(values))
 
@@ -58,7 +63,9 @@ def as_ids(values: Any, side: str) -> np.ndarray:
     """A column of integers or of text. Null, mixed and other kinds are refused, with the row."""
     column = as_column(values, f"{side} ids")
     if column.dtype.kind in "iu":
-        return column if column.dtype == np.uint64 and column.max(initial=0) >> 63 else column.astype(np.int64)
+        return (
+            column if column.dtype == np.uint64 and column.max(initial=0) >> 63 else column.astype(np.int64)
+        )
     kinds = set(map(type, column))
     if all(issubclass(kind, str) for kind in kinds):
         return column.astype(object, copy=False)
@@ -79,7 +86,9 @@ def as_ids(values: Any, side: str) -> np.ndarray:
 def _refuse_null(column: np.ndarray, side: str) -> None:
     for row, value in enumerate(column.tolist()):
         if is_null(value):
-            raise InputError(f"the {side} id in row {row} (from 0) is null or blank; drop that row or fill it")
+            raise InputError(
+                f"the {side} id in row {row} (from 0) is null or blank; drop that row or fill it"
+            )
 
 
 class Numbering(defaultdict[Any, int]):
@@ -98,7 +107,7 @@ def sort_text(texts: Iterable[str]) -> list[str]:
 
 
 def sorted_codes(distinct: Sequence[str], codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Renumber so that the order of nodes does not depend on the order of rows."""
+    """Renumber so that the order of nodes does not depend on the order of rows. Equal texts merge."""
     numbering = Numbering()
     numbering.codes(sort_text(distinct))
     return object_array(list(numbering)), numbering.codes(distinct)[codes]

@@ -52,9 +52,7 @@ def generate_shop(
     times = START + np.floor(90 * DAY * rng.random(len(user)))[pair] + 600 * step
     grouped = group_edges(user[pair], item[pair], step, (users, items, 3), times)
     departments = np.array(DEPARTMENTS, object)[shop.department_of[shop.shelf_of]].tolist()
-    return MultiplexGraph(
-        _names(["user"] * users), _names(departments), ("view", "cart", "buy"), *grouped
-    )
+    return MultiplexGraph(_names(["user"] * users), _names(departments), ("view", "cart", "buy"), *grouped)
 
 
 def _names(prefixes: list[str]) -> np.ndarray:

@@ -1,7 +1,10 @@
 """Times: numbers stay as they are, and dates become seconds since 1970 in UTC."""
 
 import re
-from datetime import UTC, date, datetime
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from itertools import repeat
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,9 @@ import numpy as np
 from dualhgcn_np.data.ids import quote
 from dualhgcn_np.errors import InputError
 
-_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d)?\d\d)([T ,]+\d\d?:\d\d.*)?|\d\d?:\d\d:\d\d")
+_DATE = re.compile(
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d)?\d\d)([T ,]+\d\d?:\d\d.*)?|\d\d?:\d\d:\d\d"
+)
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -24,7 +29,7 @@ def looks_like_time(text: str) -> bool:
 def _seconds(value: Any) -> float:
     try:
         if isinstance(value, str):
-            value = datetime.fromisoformat(value.strip().removesuffix(" UTC"))
+            value = datetime.fromisoformat(value.strip().removesuffix(" UTC").replace("/", "-"))
         elif not isinstance(value, datetime):
             value = datetime(value.year, value.month, value.day) if isinstance(value, date) else None
         return float((value - (_EPOCH.replace(tzinfo=UTC) if value.tzinfo else _EPOCH)).total_seconds())
@@ -43,14 +48,16 @@ def is_number(value: Any) -> bool:
     return bool(np.isfinite(_number(value)))
 
 
-def parse_times(column: np.ndarray, numbers: bool) -> np.ndarray:
+def parse_times(column: Sequence[Any] | np.ndarray, numbers: bool) -> np.ndarray:
     """float64 times, not finite where a value is no time. A column holds either `numbers` or dates."""
-    if column.dtype.kind == "M":
-        return np.asarray((column - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
     try:
-        return column.astype(np.float64) if numbers else np.fromiter(map(_seconds, column), np.float64)
-    except (ValueError, TypeError):
-        return np.fromiter(map(_number, column), np.float64)
+        if numbers:
+            return np.fromiter(map(float, column), np.float64, len(column))
+        dates = list(map(datetime.fromisoformat, map(str.removesuffix, column, repeat(" UTC"))))
+        since = map(sub, dates, repeat(_EPOCH.replace(tzinfo=UTC) if dates[0].tzinfo else _EPOCH))
+        return np.fromiter(map(timedelta.total_seconds, since), np.float64, len(column))
+    except (ValueError, TypeError):  # value by value, which is slower
+        return np.fromiter(map(_number if numbers else _seconds, column), np.float64, len(column))
 
 
 def bad_time(value: Any, where: str) -> InputError:
@@ -61,7 +68,12 @@ def bad_time(value: Any, where: str) -> InputError:
 
 
 def as_times(column: np.ndarray) -> np.ndarray:
-    times = parse_times(column, numbers=is_number(column[0]))
+    if column.dtype.kind == "M":
+        times = np.asarray((column - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    elif column.dtype.kind in "iuf":
+        times = column.astype(np.float64)
+    else:
+        times = parse_times(column, numbers=is_number(column[0]))
     for row in np.flatnonzero(~np.isfinite(times))[:1]:
         raise bad_time(column[row], f"row {row} (from 0)")
     return times

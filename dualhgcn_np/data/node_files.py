@@ -1,0 +1,195 @@
+"""Files about nodes: attributes, labels, pairs and lists of ids."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from operator import itemgetter
+
+import numpy as np
+
+from dualhgcn_np.data.atomic import FilePath
+from dualhgcn_np.data.cells import read_cells
+from dualhgcn_np.data.ids import object_array, quote, quote_some, sort_text
+from dualhgcn_np.data.layout import Column, Request, count_titles, lay_out
+from dualhgcn_np.data.limits import MAX_WIDTH, require_at_most
+from dualhgcn_np.data.rows import EARLY_LINES, Row
+from dualhgcn_np.data.table import Table, name_key, open_table
+from dualhgcn_np.data.times import is_number
+from dualhgcn_np.errors import InputError
+
+log = logging.getLogger("dualhgcn_np")
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"})
+ID_NAMES = ("id", "user", "item")
+
+
+def read_pairs(
+    path: FilePath,
+    user: Column = None,
+    item: Column = None,
+    *,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The user and the item of each row, in the file's order and with its repeats."""
+    request = Request(("user", "item"), {"user": user, "item": item}, ("user", "item"))
+    return _read_two(path, request, "pairs", delimiter, header, encoding)
+
+
+def read_labels(
+    path: FilePath,
+    id: Column = None,
+    label: Column = None,
+    *,
+    side: str = "item",
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Distinct ids and the label of each, as text, from a label file or from two columns of an edge file.
+
+    Without `id`, the column named like `side` holds the ids. An id with several labels keeps its commonest.
+    """
+    request = Request((side, "label"), {side: id, "label": label}, ("label",))
+    rows = Counter(zip(*_read_two(path, request, "labels", delimiter, header, encoding), strict=True))
+    best = dict(sorted(sorted(rows, reverse=True), key=rows.__getitem__))  # the last one wins
+    if len(best) < len(rows):
+        several = sort_text({node for node, name in rows if best[node] != name})
+        log.warning(
+            f"{len(several):,} {side}s have several labels ({quote_some(several)}); kept the commonest"
+        )
+    ids = sort_text(best)
+    return object_array(ids), object_array([best[node] for node in ids])
+
+
+def _read_two(
+    path: FilePath,
+    request: Request,
+    what: str,
+    delimiter: str | None,
+    header: bool | None,
+    encoding: str | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    with open_table(path, delimiter, encoding, request.is_header) as table:
+        _require(table.head, table, what)
+        columns = lay_out(table, request, header)[0]
+        first, second = _text_columns(table, [columns[role] for role in request.needed], what)
+        return first, second
+
+
+def _text_columns(table: Table, columns: list[int], what: str) -> list[np.ndarray]:
+    cells: list[list[str]] = [[] for _ in columns]
+    for _, rows in table.blocks(columns, columns):
+        for column, collected in zip(columns, cells, strict=True):
+            collected.extend(map(itemgetter(column), rows))
+    _require(cells[0], table, what)
+    _report_skipped(table)
+    return [object_array(read_cells(collected)) for collected in cells]
+
+
+def _require(rows: Sequence[object], table: Table, what: str) -> None:
+    if not rows:
+        raise InputError(f"there are no {what} in {table.name}")
+
+
+def _report_skipped(table: Table) -> None:
+    if table.skipped:
+        log.warning(f"{table.name}: skipped {table.skipped:,} rows with a blank cell")
+
+
+def read_ids(
+    path: FilePath, side: str = "user", *, delimiter: str | None = None, encoding: str | None = None
+) -> np.ndarray:
+    """Ids in the file's order: one on each line, or in the column that is named like `side` or "id"."""
+
+    def names(row: Row) -> list[int]:
+        return [n for name in (side, "id") for n, cell in enumerate(row) if name_key(cell) == name]
+
+    with open_table(path, delimiter, encoding, lambda row: bool(names(row)), spaces=False) as table:
+        _require(table.head, table, "ids")
+        columns = names(table.head[0])
+        table.start_at(0, header=bool(columns))
+        if not columns and len(columns := table.filled_columns()) > 1:
+            raise InputError(
+                f"{table.name} has {len(columns)} columns and none is named {side}; give one id on each "
+                f"line, in quotes if it holds {table.delimiter!r}"
+            )
+        return _text_columns(table, columns[:1], "ids")[0]
+
+
+def read_attributes(
+    path: FilePath, *, delimiter: str | None = None, header: bool | None = None, encoding: str | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Ids from the first column and an (ids, attributes) float64 array from the others, for `with_attributes`."""
+    with open_table(path, delimiter, encoding, lambda row: False) as table:
+        _require(table.head, table, "attributes")
+        table.start_at(_attribute_titles(table), header=False)
+        table.start_at(0, header=_names_attributes(table.head[0]) if header is None else header)
+        key, *columns = _attribute_columns(table)
+        require_at_most(len(columns), MAX_WIDTH, "columns of attributes")
+        cells, parts = [], []
+        for lines, rows in table.blocks([key], [key]):
+            cells += map(itemgetter(key), rows)
+            parts.append(_numbers(table, lines, rows, columns))
+        _require(cells, table, "attributes")
+        _report_skipped(table)
+    ids, values = object_array(read_cells(cells)), np.concatenate(parts)
+    absent = ~np.isfinite(values)
+    described, filled = ~absent.all(axis=1), ~absent.all(axis=0)
+    for row, column in np.argwhere(absent & described[:, None] & filled)[:1]:
+        raise InputError(
+            f"{table.name}: {quote(ids[row])} has a blank, NaN or infinity in column {columns[column] + 1}; "
+            "fill in the value, or leave that row out"
+        )
+    _require(ids[described].tolist(), table, "attributes")
+    return ids[described], values[np.ix_(described, filled)]
+
+
+def _attribute_titles(table: Table) -> int:
+    """Above a header with a row of numbers under it, all is titles."""
+    if not _names_attributes(table.head[0]) and len(table.head[0]) > 1 and table.head[0][1].strip():
+        return 0
+    for n, row in enumerate(table.head[1:EARLY_LINES], 1):
+        if len(row) > 2 and all(is_number(cell) for cell in row[1:]):
+            return n - 1 if _names_attributes(table.head[n - 1]) and len(table.head[n - 1]) == len(row) else 0
+    return count_titles(table)
+
+
+def _names_attributes(row: Row) -> bool:
+    """Words where numbers belong, or 0, 1, 2... as pandas and we name the columns of a matrix."""
+    first, *cells = map(name_key, row)
+    if first in ("", *ID_NAMES) and cells == list(map(str, range(len(cells)))):
+        return True
+    return any(cell not in MISSING and not is_number(cell.replace(",", ".")) for cell in cells)
+
+
+def _attribute_columns(table: Table) -> list[int]:
+    names = list(map(name_key, table.header or ()))
+    columns = list(range(table.filled_columns()[0], len(names or table.head[0])))
+    # Row numbers from pandas, or the side in our own embeddings, stand before the ids.
+    if len(names) > 2 and names[0] in ("", "side") and (names[1] in ID_NAMES or names[1].endswith("id")):
+        columns = columns[1:]
+    if len(columns) < 2:
+        raise InputError(f"{table.name} needs a column of ids and then columns of numbers")
+    return columns
+
+
+def _numbers(table: Table, lines: Sequence[int], rows: list[Row], columns: list[int]) -> np.ndarray:
+    cells = [cell for row in rows for cell in row[columns[0] :]]
+    if table.delimiter == ";":  # spreadsheets separate with semicolons where the comma is the decimal mark
+        cells = [cell.replace(",", ".") for cell in cells]
+    try:
+        return np.fromiter(map(float, cells), np.float64, len(cells)).reshape(len(rows), -1)
+    except ValueError:
+        values = np.full((len(rows), len(columns)), np.nan)
+    for n, cell in enumerate(cells):
+        row, column = divmod(n, len(columns))
+        if is_number(cell):
+            values[row, column] = float(cell)
+        elif cell.strip().casefold() not in MISSING:
+            raise InputError(
+                f"{table.name}, line {lines[row]}, column {columns[column] + 1}: {quote(cell)} is not a number; "
+                "attributes are numbers such as 1234.5, so give each category a column of 0 and 1"
+            )
+    return values
