@@ -44,7 +44,7 @@ def likely_cause(verdict: Verdict, gradients: Arrays, rng: np.random.Generator) 
         if any(explains(directions @ each.ravel()) for each in transposes):
             return "transpose: the entries are right, but their axes are swapped"
     for name, other in gradients.items():
-        if other.shape == shape and other.dtype.kind == "f" and explains(directions @ other.ravel()):
+        if other.shape == shape and explains(directions @ other.ravel()):
             return f"swapped: the right gradient is the one returned for {name!r}"
     decay = np.median((measured - claims) / (directions @ point.x))
     if explains(claims + decay * (directions @ point.x)):

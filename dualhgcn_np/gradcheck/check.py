@@ -1,6 +1,6 @@
 """The two entry points."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from dualhgcn_np.gradcheck.objective import (
     Objective,
     Point,
     loss_problem,
-    real_array,
     repeat_problem,
 )
 from dualhgcn_np.gradcheck.report import GradientReport, ParameterResult, WrongEntry
@@ -45,13 +44,15 @@ def check_gradients(
     with np.errstate(all="ignore"):  # trial steps may overflow or leave the domain
         value = objective.raw_loss({})
         gradients = objective.gradient({})
+        objective.raw_loss({})
+        repeated = objective.gradient({})
         try:
             problem = loss_problem(objective, value, rng)
             for name in {} if problem else objective.params | gradients:
                 before = objective.loss_evaluations
-                result = _screen(name, objective.params, gradients)
+                result = _screen(name, objective.params, gradients, repeated)
                 if result is None:
-                    x, claimed = objective.params[name], real_array(gradients[name], f"gradient {name!r}")
+                    x, claimed = objective.params[name], gradients[name].astype(np.float64)
                     point = Point(objective, name, x.ravel(), float(value.item()), claimed.ravel())
                     result = _check_array(point, gradients, elementwise, rtol, rng)
                 result.evaluations = objective.loss_evaluations - before
@@ -75,14 +76,34 @@ def assert_gradients(
     return report
 
 
-def _screen(name: str, params: Arrays, gradients: Arrays) -> ParameterResult | None:
+def in_place(values: Arrays, gradients: Arrays, run: Callable[[], float]) -> tuple[Loss, Gradient, Arrays]:
+    """`(loss, gradient, params)` for a model that keeps its own arrays.
+
+    `run()` reads `values`, fills `gradients` and returns the loss. A check leaves `values` as it found them.
+    """
+    if narrow := [name for name, array in values.items() if array.dtype != np.float64]:
+        raise InputError(f"a model's arrays must be float64 for differences, but {narrow[0]!r} is not")
+
+    def loss(params: Arrays) -> float:
+        for name, array in params.items():
+            values[name][...] = array
+        return run()
+
+    def gradient(params: Arrays) -> Arrays:
+        loss(params)
+        return gradients
+
+    return loss, gradient, {name: array.copy() for name, array in values.items()}
+
+
+def _screen(name: str, params: Arrays, gradients: Arrays, repeated: Arrays) -> ParameterResult | None:
     """The result for an array that needs no differences."""
     if name not in params:
         return ParameterResult(gradients[name].shape, False, "extra key: params has no such name")
     shape = params[name].shape
     if name not in gradients:
         return ParameterResult(shape, False, "missing key: the gradient has no such name")
-    claimed = real_array(gradients[name], f"gradient {name!r}")
+    claimed = gradients[name]
     if claimed.shape != shape:
         hint = " (a transpose?)" if claimed.shape == shape[::-1] else ""
         return ParameterResult(shape, False, f"wrong shape: the gradient has shape {claimed.shape}{hint}")
@@ -91,7 +112,17 @@ def _screen(name: str, params: Arrays, gradients: Arrays) -> ParameterResult | N
             return ParameterResult(
                 shape, False, f"not finite: the {what} has NaN or inf at {bad[0].tolist()}"
             )
-    return None if claimed.size else ParameterResult(shape, True, note="empty")
+    if not claimed.size:
+        return ParameterResult(shape, True, note="empty")
+    largest = max(np.abs(each[np.isfinite(each)], dtype=float).max(initial=0) for each in gradients.values())
+    allowed = 1e-5 * np.abs(claimed).max() + 1e-13 * largest  # a threaded sum may differ in its last bits
+    if not np.abs(repeated.get(name, np.nan) - claimed).max() <= allowed:
+        return ParameterResult(
+            shape,
+            False,
+            "not repeatable: a second call gave another gradient (not zeroed, or a fresh random draw?)",
+        )
+    return None
 
 
 def _check_array(

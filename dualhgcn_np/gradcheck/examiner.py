@@ -6,6 +6,8 @@ import numpy as np
 
 from dualhgcn_np.gradcheck.line import Line, Verdict
 from dualhgcn_np.gradcheck.objective import Point
+from dualhgcn_np.gradcheck.sweep import sweep
+from dualhgcn_np.gradcheck.walk import walk
 
 
 class Examiner:
@@ -72,32 +74,55 @@ class Examiner:
         """
 
         def judge(point: Point, stop_at_kinks: bool) -> Verdict:
-            return Line(point, weights, self.rtol, self.rng, uphill).judge(stop_at_kinks)
+            return _judge(Line(point, weights, self.rtol, self.rng, uphill), stop_at_kinks)
 
         here = judge(self.point, stop_at_kinks=True)
         if here.outcome == "agrees" and (here.sharp or not here.swept):
             return here
         if (point := self._beside(here)) is None:
-            return here.line.judge(stop_at_kinks=False)
+            return _judge(here.line, stop_at_kinks=False)
         beside = judge(point, stop_at_kinks=False)
 
         if here.outcome == "differs":
             if beside.outcome == "differs":
                 return here
             again = judge(self.point, stop_at_kinks=True)
-            if again.outcome == "differs" and again.mismatch > 10 * min(again.tolerance, beside.tolerance):
+            clear = again.outcome == "differs" and again.mismatch > 10 * min(
+                again.tolerance, beside.tolerance
+            )
+            if clear and self._slopes_add_up(again):
                 self.only_here = beside.outcome == "agrees" and again.mismatch > 10 * beside.tolerance
                 return again
         elif beside.outcome == "differs":
             point = self._beside(here) or point
             beside = judge(point, stop_at_kinks=False)
 
-        if here.outcome == "agrees" and beside.outcome != "differs" and here.tolerance < 10 * beside.tolerance:
+        if (
+            here.outcome == "agrees"
+            and beside.outcome != "differs"
+            and here.tolerance < 10 * beside.tolerance
+        ):
             return here
         if beside.outcome != "undefined":
             self.point = point
             self.left_kink |= here.outcome != "differs"
         return beside
+
+    def _slopes_add_up(self, verdict: Verdict) -> bool:
+        """Some kinks, like a median's at a tie, look straight along every line. But their slopes are not linear."""
+        line = verdict.line
+        step = line.central(verdict.rung).step / 2
+
+        def slope(direction: np.ndarray) -> float:
+            up, down = (self.point.loss_at(self.point.x + t * direction) for t in (step, -step))
+            return (up - down) / (2 * step)
+
+        for _ in range(8):
+            other = Line(self.point, line.weights, self.rtol, self.rng).direction
+            excess = slope(line.direction + other) + slope(line.direction - other) - 2 * verdict.slope
+            if abs(excess) > verdict.mismatch / 10 + 8 * verdict.tolerance:
+                return False
+        return True
 
     def _beside(self, verdict: Verdict) -> Point | None:
         """A random point far enough away to take steps around it, and near enough to be much the same."""
@@ -106,7 +131,7 @@ class Examiner:
         steepness = abs(near.slope) + abs(near.bend)
         distance = 3e5 * line.step_to_resolve(max(steepness, line.scale)) if steepness > 0 else 1e-3
         direction = Line(self.point, line.weights, self.rtol, self.rng).direction
-        limit = np.where(x == 0, np.inf, 0.03 * np.maximum(np.abs(x), 1))
+        distance, limit = min(distance, 0.03 * line.unit_step), 0.03 * np.maximum(np.abs(x), 1)
         for _ in range(12):
             shift = np.clip(distance * direction, -limit, limit)
             # At the edge of the domain, only one side is open.
@@ -122,6 +147,10 @@ class Examiner:
                     return point
             distance /= 8
         return None
+
+
+def _judge(line: Line, stop_at_kinks: bool) -> Verdict:
+    return walk(line, stop_at_kinks) or sweep(line, stop_at_kinks)
 
 
 def _straight(line: Line, distance: float, steepness: float) -> bool:

@@ -16,11 +16,11 @@ Gradient = Callable[[Arrays], Mapping[str, Any]]
 
 
 def real_array(value: Any, what: str) -> np.ndarray:
-    """A float64 copy of `value`."""
+    """A copy of `value`, in float64 unless it is float32."""
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{what} must hold real numbers, not {type(value).__name__} of {array.dtype}")
-    return array.astype(np.float64, order="C")
+    return array.astype(np.float32 if array.dtype == np.float32 else np.float64, order="C")
 
 
 class Objective:
@@ -30,7 +30,9 @@ class Objective:
         if not isinstance(params, Mapping) or not params:
             raise InputError("params must be a dict of name -> array with at least one entry")
         self._loss, self._gradient = loss, gradient
-        self.params = {name: real_array(value, f"parameter {name!r}") for name, value in params.items()}
+        self.params = {
+            name: real_array(value, f"parameter {name!r}").astype(float) for name, value in params.items()
+        }
         self.loss_evaluations = self.gradient_evaluations = 0
 
     def _arguments(self, changed: Arrays) -> Arrays:
@@ -56,7 +58,9 @@ class Objective:
         result = self._gradient(self._arguments(changed))
         if not isinstance(result, Mapping):
             raise InputError(f"gradient must return a dict like params, not {type(result).__name__}")
-        return {name: np.array(value) for name, value in result.items() if value is not None}
+        return {
+            name: real_array(each, f"gradient {name!r}") for name, each in result.items() if each is not None
+        }
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,11 @@ def loss_problem(objective: Objective, value: np.ndarray, rng: np.random.Generat
     if problem := repeat_problem(objective, loss) or repeat_problem(objective, loss):
         return problem
     narrow = value.dtype.kind == "f" and value.dtype.itemsize < 8
-    if narrow or _returns_float32(objective, loss, rng) or all(_reads_float32(objective, rng) for _ in range(4)):
+    if (
+        narrow
+        or _returns_float32(objective, loss, rng)
+        or all(_reads_float32(objective, rng) for _ in range(4))
+    ):
         return "the loss has float32 precision or less, too coarse for differences: compute it in float64"
     return None
 
@@ -125,7 +133,9 @@ def _reads_float32(objective: Objective, rng: np.random.Generator) -> bool:
     paths = {}
     for name, x in objective.params.items():
         single = x.astype(np.float32)
-        half = (np.nextafter(single, rng.choice(np.array([-np.inf, np.inf], np.float32), x.shape)) - single) / 2
+        half = (
+            np.nextafter(single, rng.choice(np.array([-np.inf, np.inf], np.float32), x.shape)) - single
+        ) / 2
         paths[name] = single.astype(np.float64), np.where(single == 0, 0, half).astype(np.float64)
     start, middle, before, after = (
         objective.loss({name: x + share * half for name, (x, half) in paths.items()})

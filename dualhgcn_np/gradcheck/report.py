@@ -58,13 +58,15 @@ class GradientReport:
     def __repr__(self) -> str:
         if self.problem:
             return f"Not checked: {self.problem}."
-        rows = [("parameter", "shape", "result", "error", "resolution", "evaluations", "")]
+        rows: list[tuple[str, ...]] = [
+            ("parameter", "shape", "result", "error", "resolution", "evaluations", "")
+        ]
         for name, result in self.parameters.items():
             shape = "x".join(map(str, result.shape)) or "scalar"
             figures = ("-" if np.isnan(x) else f"{x:.1e}" for x in (result.error, result.resolution))
             remark = "; ".join(filter(None, [result.cause, result.note]))
             status = "ok" if result.ok else "WRONG"
-            rows.append((str(name), shape, status, *figures, str(result.evaluations), remark))  # type: ignore[arg-type]
+            rows.append((str(name), shape, status, *figures, str(result.evaluations), remark))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         for name, result in self.parameters.items():
