@@ -4,7 +4,7 @@ import numpy as np
 
 from dualhgcn_np.kernels.sparse import dot, multiply_rows
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, exp, load, log1p, relu, splat, store, total, where_positive
+from dualhgcn_np.kernels.vectors import LANES, at, exp, load, log, relu, splat, store, total, where_positive
 
 
 @threaded
@@ -43,7 +43,7 @@ def logistic_pairs(
     for i in range(0, count, LANES):
         t = splat(z, sign) * load(scratch, worker, i)
         small = exp(-abs(t))
-        loss += relu(t) + log1p(small)
+        loss += relu(t) + log(one + small)
         store(scratch, worker, i, splat(z, weight * sign) * where_positive(t, one, small) / (one + small))
     losses[block] = total(loss)
     for i in range(count):

@@ -27,7 +27,7 @@ def hide_entries(
 ) -> None:
     """Sorts each row's entries into `shown` (stops, indices, codes) and `hidden` (stops, indices).
 
-    Both keep the rows' starts. `hidden` lists only the columns that are `askable`.
+    Both keep the rows' starts. `hidden` lists the entries that lost a bit of askable[column].
     An entry draws a number in [0, 1) from strides · (row, column), so a transpose can draw the same.
     Below shares[0] its whole code is hidden, and below shares[1] only bit 0, which may put it in both.
     counts[row] = Σ lanes[shown code], where `lanes` is (codes, LANES).
@@ -45,7 +45,7 @@ def hide_entries(
             put(shown[2], kept, code ^ gone)
             put(hidden[1], lost, column)
             kept += gone != code
-            lost += (gone != 0) & askable[np.uint32(column)]
+            lost += gone & at(askable, column) != 0
             count += load(lanes, code ^ gone, 0)
         shown[0][row], hidden[0][row] = kept, lost
         for lane in range(len(counts)):

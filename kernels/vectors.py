@@ -235,12 +235,16 @@ def exp(builder: Any, x: Any) -> Any:
 
 
 @_operation
-def log1p(builder: Any, x: Any) -> Any:
-    """log1p(x) = log(1 + x), for 0 ≤ x ≤ 1. In float32 it is the series of 2·artanh(x / (2 + x))."""
+def log(builder: Any, x: Any) -> Any:
+    """log(x), for x > 0. In float32, x = 2ⁿ·m, and log(m) is the series of 2·artanh((m − 1) / (m + 1))."""
     if x.type.element != ir.FloatType():
-        return _llvm(builder, "log", builder.fadd(x, _constant(x, 1)))
-    t = builder.fdiv(x, builder.fadd(x, _constant(x, 2)))
-    return builder.fmul(t, _polynomial(builder, builder.fmul(t, t), [2 / k for k in range(1, 14, 2)]))
+        return _llvm(builder, "log", x)
+    bits = builder.bitcast(x, _INTEGERS)
+    n = builder.sub(builder.lshr(bits, _INTEGERS([23] * LANES)), _INTEGERS([127] * LANES))
+    m = builder.bitcast(builder.sub(bits, builder.shl(n, _INTEGERS([23] * LANES))), x.type)
+    t = builder.fdiv(builder.fsub(m, _constant(x, 1)), builder.fadd(m, _constant(x, 1)))
+    series = builder.fmul(t, _polynomial(builder, builder.fmul(t, t), [2 / k for k in range(1, 14, 2)]))
+    return _llvm(builder, "fmuladd", builder.sitofp(n, x.type), _constant(x, math.log(2)), series)
 
 
 @intrinsic

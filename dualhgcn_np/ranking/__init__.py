@@ -1,0 +1,1 @@
+"""From embeddings and walks to ordered lists."""
