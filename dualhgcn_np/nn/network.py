@@ -8,7 +8,7 @@ from dualhgcn_np.kernels.vectors import aligned_zeros, padded, padded_copy
 from dualhgcn_np.nn.hypergraphs import DualHypergraphs
 from dualhgcn_np.nn.layers import HypergraphLayer, RowLayout, output_layer
 from dualhgcn_np.nn.messages import Messages
-from dualhgcn_np.nn.parameters import Parameters, glorot
+from dualhgcn_np.nn.parameters import Parameters
 
 SIDES = "users", "items"
 
@@ -68,9 +68,9 @@ class Network:
         self.layers[0].receive(padded_copy(features, dtype))  # the same in every epoch
 
     def initialize(self, rng: np.random.Generator) -> None:
-        """Glorot's start for the weights, and zero biases."""
+        """Small uniform weights and zero biases. The inter-message sums over hubs, so larger ones blow up."""
         for matrix in self.value.values():
-            matrix[...] = glorot(rng, *matrix.shape) if matrix.ndim == 2 else 0
+            matrix[...] = rng.uniform(-0.5, 0.5, matrix.shape) / self.dim**0.5 if matrix.ndim == 2 else 0
 
     def forward(self, dropout: float = 0.0, key: int = 0) -> np.ndarray:
         """Dropout sits between layers. The same `key` gives the same masks."""
