@@ -13,7 +13,7 @@ from dualhgcn_np.nn.autoencoder import TiedAutoencoder
 from dualhgcn_np.nn.sparse import SparseOperator
 
 AUTOENCODER_EPOCHS = 50
-AUTOENCODER_LEARNING_RATE = 0.005
+AUTOENCODER_LEARNING_RATE = 0.001
 
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
