@@ -16,7 +16,7 @@ from dualhgcn_np.kernels.vectors import aligned_zeros, padded
 from dualhgcn_np.nn.hypergraphs import DualHypergraphs
 from dualhgcn_np.nn.sparse import SparseOperator, inverse_power, scaled
 
-ROUND_TRIPS, DECAY, DEGREE_POWER = 3, 0.8, 0.25
+ROUND_TRIPS, DECAY, DEGREE_POWER = 6, 0.8, 0.25
 _BATCH = padded(32)  # users whose rows of scores are held at once
 
 
@@ -70,7 +70,7 @@ def popularity(questions: Questions, order: np.ndarray) -> Answers:
     train, (users, items) = questions.split.train, questions.pairs
     degrees = [train.pairs.count_nonzero(axis=1)[users], train.pairs.count_nonzero(axis=0)[items]]
     everyone = np.ones((train.n_users, 1), np.float32)
-    return Answers(np.log(np.column_stack(degrees)), _lists_by_product(questions, everyone, order[:, None]))
+    return Answers(np.log1p(np.column_stack(degrees)), _lists_by_product(questions, everyone, order[:, None]))
 
 
 def pair_lookup(questions: Questions, order: np.ndarray) -> Answers:

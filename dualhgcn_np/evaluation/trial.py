@@ -17,7 +17,7 @@ from dualhgcn_np.evaluation.questions import Answers, Questions, ask
 from dualhgcn_np.evaluation.splits import split_graph
 
 OURS = "recommender", "embeddings"  # the methods that are no baseline
-MAP_NODES = 2_000
+MAP_NODES = 1_500
 
 
 class Plan(NamedTuple):
@@ -49,7 +49,7 @@ class Trial:
     scores: dict[str, dict[str, Metrics]] = field(default_factory=dict)
     facts: dict[str, float] = field(default_factory=dict)
     history: dict[str, np.ndarray] = field(default_factory=dict)
-    vectors: np.ndarray | None = None
+    vectors: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     vector_labels: np.ndarray | None = None
 
     def add(self, questions: Questions, answers: dict[str, Answers], seed: int) -> None:
