@@ -27,25 +27,41 @@ def operators(graph, conv, base):
     return result
 
 
-def embed(operators, x, p, layers, intra, inter, masks=None):
-    """x[side][hypergraph] has a row for every node; masks[layer] is like x. Returns Z for both sides."""
-    names = ["base", *(f"type{i}" for i in range(1, len(x[0])))]
-    for layer in range(layers):
-        new = [[], []]
-        for s, side in enumerate(SIDES):
-            owner = f"layer{layer + 1}.{side}"
-            for i, (convolution, links) in enumerate(operators[s]):
-                y = convolution @ x[s][i] @ p[f"{owner}.{names[i]}.P"] + p[f"{owner}.{names[i]}.b"]
-                if inter:
-                    y = y + links @ x[1 - s][i] @ p[f"{owner}.{names[i]}.Q"]
-                if intra and i:
-                    y = y + x[s][0] @ p[f"{owner}.R"]
-                new[s].append(y * (y > 0) * (masks[layer][s][i] if masks and layer < layers - 1 else 1))
-        x = new
+def hypergraph_names(x):
+    return ["base", *(f"type{i}" for i in range(1, len(x[0])))]
+
+
+def layer(operators, x, p, number, intra, inter):
+    """x[side][hypergraph] has a row for every node, and so has the result."""
+    new = [[], []]
+    for s, side in enumerate(SIDES):
+        for i, name in enumerate(hypergraph_names(x)):
+            (convolution, links), owner = operators[s][i], f"layer{number}.{side}.{name}"
+            y = convolution @ x[s][i] @ p[f"{owner}.P"] + p[f"{owner}.b"]
+            if inter:
+                y = y + links @ x[1 - s][i] @ p[f"{owner}.Q"]
+            if intra and i:
+                y = y + x[s][0] @ p[f"layer{number}.{side}.R"]
+            new[s].append(y * (y > 0))
+    return new
+
+
+def output(x, p):
+    """Z for both sides."""
     return [
-        sum(x[s][i] @ p[f"output.{side}.W.{name}"] for i, name in enumerate(names)) + p[f"output.{side}.b"]
+        sum(x[s][i] @ p[f"output.{side}.W.{name}"] for i, name in enumerate(hypergraph_names(x)))
+        + p[f"output.{side}.b"]
         for s, side in enumerate(SIDES)
     ]
+
+
+def embed(operators, x, p, layers, intra, inter, masks=None):
+    """masks[layer] is like x, for each layer but the last."""
+    for number in range(1, layers + 1):
+        x = layer(operators, x, p, number, intra, inter)
+        if masks and number < layers:
+            x = [[rows * masks[number - 1][s][i] for i, rows in enumerate(x[s])] for s in (0, 1)]
+    return output(x, p)
 
 
 def unstacked(hypergraphs, rows, fill=0.0):

@@ -3,29 +3,37 @@
 import numpy as np
 
 from dualhgcn_np.gradcheck.line import Line, Verdict
-from dualhgcn_np.gradcheck.objective import Arrays
+from dualhgcn_np.gradcheck.objective import Arrays, Point
 
 DIRECTIONS = 6
 
 
-def likely_cause(verdict: Verdict, gradients: Arrays, rng: np.random.Generator) -> str:
-    point = verdict.line.point
-    claimed = point.gradient
-    if not claimed.any():
-        return "missing term: the gradient is zero, but the loss depends on this parameter"
-
-    weights = verdict.line.weights
-    lines = [Line(point, weights, verdict.line.rtol, rng) for _ in range(DIRECTIONS)]
-    step = verdict.line.central(verdict.rung).step
+def diagnose(verdict: Verdict, gradients: Arrays, rng: np.random.Generator) -> tuple[str, float]:
+    """The likely cause of a failure, and the size of the error as a share of the gradient."""
+    failed, point = verdict.line, verdict.line.point
+    if not point.gradient.any():
+        return "missing term: the gradient is zero, but the loss depends on this parameter", 1.0
+    lines = [Line(point, failed.weights, failed.rtol, rng) for _ in range(DIRECTIONS)]
     for line in lines:
-        line.first_step = step
+        line.first_step = failed.central(verdict.rung).step
     directions = np.array([line.direction for line in lines])
-    measured = np.array([line.extrapolated(0).slope for line in lines])
-    claims = directions @ claimed
+    straight = abs(failed.central(verdict.rung).slope - verdict.slope) < 1e-7 * failed.scale
+    measured = np.array([(line.central if straight else line.extrapolated)(0).slope for line in lines])
+    claims = directions @ point.gradient
+    error = _typical(claims - measured) / np.fmax(_typical(claims), _typical(measured))
+    return _cause(point, gradients, directions, measured), float(error)
+
+
+def _typical(values: np.ndarray) -> np.float64:
+    """The second largest size, because one of the directions may have crossed a kink."""
+    return np.sort(np.abs(values))[-2]
+
+
+def _cause(point: Point, gradients: Arrays, directions: np.ndarray, measured: np.ndarray) -> str:
+    claimed, claims = point.gradient, directions @ point.gradient
 
     def explains(slopes: np.ndarray) -> bool:
-        # Medians, because one of the directions may have crossed a kink.
-        return bool(np.median(np.abs(slopes - measured)) < 0.05 * np.median(np.abs(claims - measured)))
+        return bool(_typical(slopes - measured) < 0.02 * _typical(claims - measured))
 
     if not measured.any():
         return "extra term: the loss does not change with these entries (does it read its argument?)"
@@ -33,8 +41,9 @@ def likely_cause(verdict: Verdict, gradients: Arrays, rng: np.random.Generator) 
     if explains(factor * claims):
         if abs(factor + 1) < 1e-4:
             return "sign: the gradient is the negative of the true one"
-        doubt = " (or a missing term)" if np.count_nonzero(weights) == 1 else ""
-        return f"constant factor{doubt}: the gradient is {1 / factor:.6g} times the true one"
+        doubt = " (or a missing term)" if np.count_nonzero(directions[0]) == 1 else ""
+        digits = 4 if abs(factor - 1) > 0.01 else 6 if abs(factor - 1) > 1e-4 else 8
+        return f"constant factor{doubt}: the gradient is {1 / factor:.{digits}g} times the true one"
 
     shape = gradients[point.name].shape
     if len(shape) > 1:
@@ -48,5 +57,5 @@ def likely_cause(verdict: Verdict, gradients: Arrays, rng: np.random.Generator) 
             return f"swapped: the right gradient is the one returned for {name!r}"
     decay = np.median((measured - claims) / (directions @ point.x))
     if explains(claims + decay * (directions @ point.x)):
-        return f"missing term: {decay:.6g} times the parameter, as from weight decay"
+        return f"missing term: {decay:.3g} times the parameter, as from weight decay"
     return "missing term, or a wrong one: no factor or rearrangement explains it"

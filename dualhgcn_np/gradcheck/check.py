@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.gradcheck.causes import likely_cause
+from dualhgcn_np.gradcheck.causes import diagnose
 from dualhgcn_np.gradcheck.examiner import Examiner
 from dualhgcn_np.gradcheck.objective import (
     Arrays,
@@ -14,6 +14,7 @@ from dualhgcn_np.gradcheck.objective import (
     Loss,
     Objective,
     Point,
+    Problem,
     loss_problem,
     repeat_problem,
 )
@@ -76,7 +77,7 @@ def assert_gradients(
     return report
 
 
-def in_place(values: Arrays, gradients: Arrays, run: Callable[[], float]) -> tuple[Loss, Gradient, Arrays]:
+def in_place(values: Arrays, gradients: Arrays, run: Callable[[], float]) -> Problem:
     """`(loss, gradient, params)` for a model that keeps its own arrays.
 
     `run()` reads `values`, fills `gradients` and returns the loss. A check leaves `values` as it found them.
@@ -149,7 +150,7 @@ def _check_array(
         notes.append("right at points close by, yet the loss has no kink here")
     result.note = "; ".join(notes)
     if not result.ok:
-        result.cause = likely_cause(verdict, gradients, rng)
+        result.cause, result.error = diagnose(verdict, gradients, rng)
         for index, measured in examiner.locate(everything) if elementwise else ():
             position = tuple(map(int, np.unravel_index(index, shape)))
             result.entries.append(

@@ -23,7 +23,8 @@ class Examiner:
             verdicts.append(self._settle(weights))
             if verdicts[-1].outcome == "differs":
                 return verdicts[-1]
-        if self.point.gradient[entries].any() and not all(each.sharp for each in verdicts):
+        blurred = any(each.relative(each.tolerance) > 10 * self.rtol for each in verdicts)
+        if blurred and self.point.gradient[entries].any():
             # Uphill, the entries' slopes add up, which lifts a common error above the noise.
             verdict = self._settle(self._whole_weights(entries)[-1], uphill=True)
             if verdict.outcome == "differs":
@@ -109,7 +110,7 @@ class Examiner:
         return beside
 
     def _slopes_add_up(self, verdict: Verdict) -> bool:
-        """Some kinks, like a median's at a tie, look straight along every line. But their slopes are not linear."""
+        """A median at a tie looks straight along every line, but its slopes do not add up."""
         line = verdict.line
         step = line.central(verdict.rung).step / 2
 

@@ -11,7 +11,7 @@ h = first_step · 4^k on rung k.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np

@@ -13,6 +13,7 @@ EPS = float(np.finfo(np.float64).eps)
 Arrays = dict[str, np.ndarray]
 Loss = Callable[[Arrays], Any]
 Gradient = Callable[[Arrays], Mapping[str, Any]]
+Problem = tuple[Loss, Gradient, Arrays]
 
 
 def real_array(value: Any, what: str) -> np.ndarray:
@@ -36,7 +37,10 @@ class Objective:
         self.loss_evaluations = self.gradient_evaluations = 0
 
     def _arguments(self, changed: Arrays) -> Arrays:
-        return {name: np.array(changed.get(name, x)).reshape(x.shape) for name, x in self.params.items()}
+        arguments = {name: x.copy() for name, x in self.params.items()}
+        for name, x in changed.items():
+            arguments[name].ravel()[:] = np.ravel(x)
+        return arguments
 
     def raw_loss(self, changed: Arrays) -> np.ndarray:
         self.loss_evaluations += 1

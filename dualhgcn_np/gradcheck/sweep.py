@@ -94,7 +94,7 @@ def _stair(line: Line, rung: int, slope: float) -> float:
 
 
 def _claim_noise(line: Line, step: float) -> float:
-    """The gradient's own rounding error. It is all there is to a term that cancels, like a bias before a norm."""
+    """The gradient's own rounding error, which is all there is to a bias before a batch norm."""
     point = line.point
     shifts = 1e-4 * step * np.arange(1, 8)
     gradients = [point.moved_to(point.x + t * line.direction).gradient for t in shifts]

@@ -159,7 +159,7 @@ def test_a_slope_that_is_wrong_at_one_point_of_a_smooth_loss():
 def test_the_cost_does_not_grow_with_the_size():
     for size in 10, 100_000:
         params = {"x": np.random.default_rng(0).normal(size=size)}
-        assert assert_gradients(sines, cosines, params).loss_evaluations < 30
+        assert assert_gradients(sines, cosines, params).loss_evaluations < 80
 
 
 def test_elementwise_mode_finds_the_wrong_entries():

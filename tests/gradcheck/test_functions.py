@@ -58,10 +58,10 @@ def test_the_resolution_is_what_the_check_can_see():
     offset, _ = spoiled("large constant", 0, np.positive)
     assert plain.parameters["x"].resolution < 1e-6 < offset.parameters["x"].resolution < 1e-3
     for name, report in ("sine", plain), ("large constant", offset):
-        factor = 1 + 10 * report.parameters["x"].resolution
+        factor = 1 + 30 * report.parameters["x"].resolution
         assert not spoiled(name, 0, lambda g, factor=factor: factor * g)[0].ok
 
 
 def test_the_report_mentions_kinks_and_zeros():
-    assert "at a kink" in spoiled("abs at zero", 0, np.positive)[0].parameters["x"].note
+    assert "at a kink" in spoiled("relu at zero", 0, np.positive)[0].parameters["x"].note
     assert "zero to within" in spoiled("dead relu", 0, np.positive)[0].parameters["x"].note

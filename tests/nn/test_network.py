@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from dualhgcn_np.embedding.checking import learner_problem
 from dualhgcn_np.embedding.paper import PaperLearner
 from dualhgcn_np.embedding.settings import resolve
-from dualhgcn_np.gradcheck import assert_gradients
+from dualhgcn_np.gradcheck import assert_gradients, in_place
 from dualhgcn_np.kernels.vectors import padded_copy
 from dualhgcn_np.nn.adam import Adam
 from dualhgcn_np.nn.autoencoder import TiedAutoencoder
@@ -48,33 +49,20 @@ def learner_on(graph, **options):
     return learner
 
 
-def assert_own_gradients(values, gradients, loss_and_gradient):
-    def loss(params):
-        for name, array in params.items():
-            values[name][...] = array
-        return loss_and_gradient()
-
-    def gradient(params):
-        loss(params)
-        return gradients
-
-    assert_gradients(loss, gradient, {name: array.copy() for name, array in values.items()})
-
-
 @pytest.mark.parametrize("options", EVERY_NETWORK, ids=label)
 def test_every_gradient_matches_finite_differences(options):
     learner = learner_on(awkward_graph(), positive_weight=0.3, **options)
-    assert_own_gradients(
-        learner.network.value, learner.network.gradient, lambda: learner.loss_and_gradient(5)
-    )
+    assert_gradients(*learner_problem(learner, seed=5))
 
 
 def test_gradients_hold_over_several_blocks_and_vectors():
     graph = from_dense(np.random.default_rng(0).random((2, 1100, 30)) < 0.1)
     learner = learner_on(graph, dim=40, negative_power=0.75)
-    assert_own_gradients(
-        learner.network.value, learner.network.gradient, lambda: learner.loss_and_gradient(5)
+    values, gradients = (
+        {name: array for name, array in arrays.items() if "users" in name and "type" not in name}
+        for arrays in learner.named()
     )
+    assert_gradients(*in_place(values, gradients, lambda: learner.loss_and_gradient(5)))
 
 
 @given(graphs())
@@ -84,7 +72,7 @@ def test_autoencoder_has_the_dense_loss_and_its_gradient(graph):
     randomize(value)
     rebuilt = np.tanh(a @ value["W"] + value["b"]) @ value["W"].T + value["c"]
     assert_allclose(autoencoder.loss_and_gradient(), np.square(a - rebuilt).sum() / a.sum(), rtol=1e-12)
-    assert_own_gradients(value, autoencoder.parameters.gradient, autoencoder.loss_and_gradient)
+    assert_gradients(*in_place(value, autoencoder.parameters.gradient, autoencoder.loss_and_gradient))
 
 
 @given(graphs(), networks, st.sampled_from([1, 5, 33]))
