@@ -9,7 +9,9 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from benchmarks.paper.experiments import DATASETS, Results, all_runs
+from benchmarks.paper.figures import write_figures
 from benchmarks.paper.runs import perform
+from benchmarks.paper.tables import write_tables
 from dualhgcn_np.data.datasets import cache_folder, load_dataset
 from dualhgcn_np.errors import InputError
 
@@ -44,9 +46,6 @@ def main(words: Sequence[str] | None = None) -> None:
     list(tqdm(finished, total=len(runs), initial=len(runs) - len(left), unit="run"))
 
     results = Results(arguments.cache)
-    from benchmarks.paper.figures import write_figures
-    from benchmarks.paper.tables import write_tables
-
     write_tables(results, arguments.docs / "reproduction.md")
     write_figures(results, arguments.docs / "figures")
     minutes = sum(results.read(run, run.repeat)["seconds"] for run in runs) / 60

@@ -9,6 +9,7 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import scale
 
 from dualhgcn_np.data.attributes import match_ids
+from dualhgcn_np.data.edge_types import type_key
 from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.data.ids import as_column, as_ids, is_null, quote, quote_some
 from dualhgcn_np.data.limits import require_at_most
@@ -29,6 +30,10 @@ class Labels:
     nodes: np.ndarray
     classes: np.ndarray
     names: np.ndarray
+
+    def degrees(self, graph: MultiplexGraph) -> np.ndarray:
+        """(all nodes of this side, types)"""
+        return np.column_stack([matrix.count_nonzero(axis=1 - self.side) for matrix in graph.matrices])
 
 
 def align_labels(graph: MultiplexGraph, given: Any, side: str) -> Labels:
@@ -62,7 +67,20 @@ def align_labels(graph: MultiplexGraph, given: Any, side: str) -> Labels:
             f"merge or remove each class with under {FOLDS} ({quote_some(names[sizes < FOLDS])})"
         )
     require_at_most(len(names), MAX_CLASSES, "classes")
-    return Labels(SIDES.index(side), nodes, classes, names)
+    labels = Labels(SIDES.index(side), nodes, classes, names)
+    _refuse_types_as_labels(graph, labels)
+    return labels
+
+
+def _refuse_types_as_labels(graph: MultiplexGraph, labels: Labels) -> None:
+    """A third column is read as the types, so a file of user, item and label would train on its labels."""
+    degrees = labels.degrees(graph)[labels.nodes]
+    own_type = np.array(list(map(type_key, labels.names)))[:, None] == list(map(type_key, graph.types))
+    if own_type.any(axis=1).all() and degrees[own_type[labels.classes]].sum() > 0.9 * degrees.sum():
+        raise InputError(
+            f"the labels ({quote_some(labels.names)}) are also the edge types, so training would see them; "
+            "name the user and item columns, and take the type from another column or leave it out"
+        )
 
 
 def f1_metrics(classes: np.ndarray, predicted: np.ndarray) -> Metrics:
@@ -88,9 +106,8 @@ def class_baselines(
     graph: MultiplexGraph, labels: Labels, settings: Settings, seed: int
 ) -> dict[str, Metrics]:
     largest = np.full_like(labels.classes, np.bincount(labels.classes).argmax())
-    degrees = np.column_stack([matrix.count_nonzero(axis=1 - labels.side) for matrix in graph.matrices])
     return {
         "largest class": f1_metrics(labels.classes, largest),
-        "degrees": classify(np.log1p(degrees), labels, seed),
+        "degrees": classify(np.log1p(labels.degrees(graph)), labels, seed),
         "initial features": classify(base_features(graph, settings, seed)[labels.side], labels, seed),
     }

@@ -1,0 +1,49 @@
+"""Work that goes through joblib gives the same results on a Dask cluster as in one process."""
+
+import os
+from contextlib import contextmanager
+
+import joblib
+import pytest
+
+from dualhgcn_np import evaluate
+from dualhgcn_np.evaluation.evaluate import sweep
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with distributed.LocalCluster(processes=True, **options) as cluster, cluster.get_client() as client:
+        assert len({os.getpid(), *client.run(os.getpid).values()}) == 3
+        yield client
+
+
+@contextmanager
+def on_both_workers(client):
+    def tasks_done():
+        return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+    before = tasks_done()
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        yield
+    assert all(count > before[worker] for worker, count in tasks_done().items())
+
+
+def test_repeats_equal_the_serial_ones(client, shop, departments, quick):
+    with on_both_workers(client):
+        spread = evaluate(shop, quick, labels=departments, repeats=4)
+    assert spread.to_dict() == evaluate(shop, quick, labels=departments, repeats=4).to_dict()
+
+
+def test_a_sweep_equals_the_serial_one(client, shop, quick):
+    grid = {"conv": ["sym", "asym"], "layers": [1, 2]}
+    with on_both_workers(client):
+        spread = sweep(shop, quick, grid, repeats=2)
+    assert spread == sweep(shop, quick, grid, repeats=2)
