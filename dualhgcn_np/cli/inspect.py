@@ -26,9 +26,8 @@ def run(arguments: argparse.Namespace) -> None:
     ):
         rows.append((side, len(ids), quote_some(ids)))
         if attributes is not None:
-            rows.append(
-                ("  with attributes", attributes.known.sum(), f"{attributes.values.shape[1]:,} columns")
-            )
+            width = attributes.values.shape[1]
+            rows.append(("  with attributes", attributes.known.sum(), f"{width:,} column{'s' * (width > 1)}"))
     rows.append(("edges", facts["edges"], ""))
     rows += [(f"  {shown(name)}", count, "") for name, count in facts["types"].items()]
     rows.append(("duplicates", facts["duplicates"], "rows that repeat an edge"))

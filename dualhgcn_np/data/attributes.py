@@ -26,7 +26,7 @@ def match_ids(index: IdIndex, ids: np.ndarray, what: str) -> np.ndarray:
     """Each id's node, or -1. Reports ids that are no node and nodes that have no id, and refuses no match."""
     side, nodes = index.side, index.ids
     places = index.positions(ids, "ignore")
-    if kind_of(ids) != kind_of(nodes) or not (places >= 0).any():
+    if not (places >= 0).any():
         raise InputError(
             f"no id of the {side} {what} is in the graph: they are {kind_of(ids)} ({quote_some(ids)}), "
             f"and the graph's {side} ids are {kind_of(nodes)} ({quote_some(nodes)})"

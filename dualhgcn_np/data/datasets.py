@@ -54,8 +54,8 @@ DATASETS = {
 def load_dataset(name: str, folder: FilePath | None = None) -> "Dataset":
     """Load "dti", "amazon", "alibaba-s" or "alibaba".
 
-    With `folder`, files come from folder/name/ and nothing is downloaded. Without it they are downloaded once,
-    into `cache_folder()`.
+    With `folder`, files come from folder/name/ and nothing is downloaded. Without it they are downloaded
+    once, into `cache_folder()`.
     """
     key = str(name).lower().replace("_", "-")
     if key not in DATASETS:

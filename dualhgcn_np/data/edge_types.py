@@ -33,8 +33,8 @@ def check_type_values(values: Sequence[Any], what: str) -> None:
         )
     if len(set(map(str.casefold, named))) > MAX_TYPES or len(values) > 20 * MAX_TYPES:
         raise InputError(
-            f"{what} has at least {len(values):,} different values ({quote_some(named, 2)}), and the limit is "
-            f"{MAX_TYPES:,} edge types; is it a timestamp, an id or an amount? Choose another column (--type)"
+            f"{what} has at least {len(values):,} different values ({quote_some(named, 2)}), and the limit "
+            f"is {MAX_TYPES:,} edge types; is it a timestamp, an id or an amount? Choose another (--type)"
         )
 
 

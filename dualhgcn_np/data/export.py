@@ -38,7 +38,7 @@ _BREAKS_A_WORD = re.compile(r"[%\s]")
 
 @contextmanager
 def open_output(path: FilePath | None) -> Iterator[IO[str]]:
-    """UTF-8 text, whatever the locale: a file that is written atomically, or for None or "-" standard output."""
+    """UTF-8 text, whatever the locale: a file written atomically, or for None or "-" standard output."""
     if path is None or path == "-":
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
@@ -102,7 +102,7 @@ def write_embeddings(
             raise InputError(f"{len(ids):,} {side} ids do not fit embeddings of shape {embeddings.shape}")
         check_text(list(map(str, ids.tolist())), f"{side} id")
     if suffix == ".npz":
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for side, (ids, embeddings) in sides.items():
             arrays |= {f"{side}_ids": _fixed_width(ids, side), f"{side}_embeddings": embeddings}
         write_npz(path, arrays)

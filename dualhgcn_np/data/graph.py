@@ -167,7 +167,7 @@ class MultiplexGraph:
         return replace(self, matrices=matrices, row_counts=kept(self.row_counts), times=kept(self.times))
 
     def without_pairs(self, hidden: np.ndarray, type: Any = None) -> "MultiplexGraph":
-        """Drop the pairs that `hidden` marks (a bool per entry of `pairs`), from all types or the one named."""
+        """Drop the pairs that `hidden` marks (a bool per entry of `pairs`), from all types or from one."""
         hidden = np.asarray(hidden)
         if hidden.dtype != bool or hidden.shape != (self.pairs.nnz,):
             raise InputError(f"hidden must hold one bool for each of the {self.pairs.nnz:,} pairs")

@@ -56,7 +56,10 @@ def is_null(value: Any) -> bool:
     """None, NaN, NaT, pandas.NA, or blank text."""
     if isinstance(value, str):
         return not value.strip()
-    return value is None or type(value).__name__ == "NAType" or (value != value) is True or value is np.nan
+    if value is None or type(value).__name__ == "NAType":
+        return True
+    differs = value != value
+    return differs is True or differs is np.True_
 
 
 def as_ids(values: Any, side: str) -> np.ndarray:
@@ -102,15 +105,20 @@ class Numbering(defaultdict[Any, int]):
 
 
 def sort_text(texts: Iterable[str]) -> list[str]:
-    """Shorter first, then by code point. Digits thus sort as numbers, and a file gives the same graph as ints."""
+    """Shorter first, then by code point, so that digits from a file sort as integers do."""
     return sorted(sorted(texts), key=len)
 
 
 def sorted_codes(distinct: Sequence[str], codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Renumber so that the order of nodes does not depend on the order of rows. Equal texts merge."""
-    numbering = Numbering()
-    numbering.codes(sort_text(distinct))
-    return object_array(list(numbering)), numbering.codes(distinct)[codes]
+    """Renumber in the order of `sort_text`, whatever the order of rows. Equal texts merge."""
+    order = np.array(sorted(range(len(distinct)), key=distinct.__getitem__), np.intp)
+    lengths = np.fromiter(map(len, distinct), np.intp, len(distinct))
+    order = order[np.argsort(lengths[order], kind="stable")]
+    texts, first = object_array(distinct)[order], np.ones(len(order), bool)
+    first[1:] = texts[1:] != texts[:-1]
+    positions = np.empty(len(order), np.int32)
+    positions[order] = np.cumsum(first) - 1
+    return texts[first], positions[codes]
 
 
 def factorize(values: Any, side: str) -> tuple[np.ndarray, np.ndarray]:
@@ -191,7 +199,7 @@ class IdIndex:
             if other.dtype != object or not all(map(INTEGER.fullmatch, other)):
                 raise InputError(
                     f"the new {self.side} ids are {kind_of(other)}, such as {quote_some(other)}, but the "
-                    f"known ones are {kind_of(self.ids)}, such as {quote_some(self.ids)}; convert the new ones"
+                    f"known ones are {kind_of(self.ids)}, such as {quote_some(self.ids)}; convert them"
                 )
             other = as_ids(map(int, other), self.side)
         places = self.positions(other, "ignore")

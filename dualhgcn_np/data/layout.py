@@ -49,30 +49,32 @@ class Request:
         return set(map(name_key, self.names or self.marks)) <= set(map(name_key, row))
 
 
-def lay_out(table: Table, request: Request, header: bool | None) -> tuple[dict[str, int], bool]:
-    """Settle the header. Return each role's column from 0, and whether the header is only a guess."""
+def lay_out(table: Table, request: Request, header: bool | None) -> dict[str, int]:
+    """Settle the header, and return each role's column from 0."""
     named = next((n for n, row in enumerate(table.head[:EARLY_LINES]) if request.is_header(row)), None)
     if header is False and request.names:
         raise InputError(f"with --no-header, give the column {quote(request.names[0])} by its number from 1")
     if named is not None and header is not False:
         table.start_at(named, header=True)
-        return _choose_columns(table, request), False
+        return _choose_columns(table, request)
     table.start_at(count_titles(table), header=False)
     if header or request.names or (header is None and has_index_column(table)):
         table.start_at(0, header=True)
-        return _choose_columns(table, request), False
+        return _choose_columns(table, request)
     columns = _choose_columns(table, request)
     if header is False or _first_row_is_data(table, columns, request):
-        return columns, False
+        return columns
     first = quote_some([cell.strip() for cell in table.head[0]], 5)
     if not _first_row_is_header(table, columns):
+        alone = ", and no edges follow it" if request.typed and len(table.head) == 1 else ""
         raise InputError(
             f"{table.name}: cannot tell whether line {table.head_lines[0]} ({first}) names the columns "
-            "or is data; pass --header or --no-header"
+            f"or is data{alone}; pass --header or --no-header"
         )
     log.info(f"{table.name}: took {first} as the header; --no-header reads it as data")
     table.start_at(0, header=True)
-    return _choose_columns(table, request), True
+    table.header_is_guess = True
+    return _choose_columns(table, request)
 
 
 def count_titles(table: Table) -> int:
@@ -185,4 +187,5 @@ def _find(table: Table, column: Column) -> int:
 def _describe(table: Table) -> str:
     first = table.header or table.head[0]
     listed = ", ".join(f"{n} {quote(cell.strip())}" for n, cell in enumerate(first[:60], 1))
-    return f"{table.name} has {len(first):,} column{'s' * (len(first) > 1)}: {listed}{', ...' * (len(first) > 60)}"
+    listed += ", ..." * (len(first) > 60)
+    return f"{table.name} has {len(first):,} column{'s' * (len(first) > 1)}: {listed}"

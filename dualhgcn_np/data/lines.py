@@ -35,12 +35,12 @@ def source_name(path: FilePath) -> str:
 
 @contextmanager
 def open_lines(path: FilePath, encoding: str | None) -> Iterator[Iterator[str]]:
-    """Yield an iterator over the lines, with their ends, as `csv.reader` wants them. "-" is standard input."""
+    """Yield the lines, with their ends, as `csv.reader` wants them. "-" is standard input."""
     name, encoding = source_name(path), encoding or "UTF-8"
     with ExitStack() as stack:
         binary: Any
         if path == "-":
-            binary = io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+            binary = io.BufferedReader(sys.stdin.buffer)
             stack.callback(binary.detach)
         else:
             binary = stack.enter_context(open(path, "rb"))

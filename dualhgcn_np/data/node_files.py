@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from operator import itemgetter
+from itertools import chain
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from dualhgcn_np.data.ids import object_array, quote, quote_some, sort_text
 from dualhgcn_np.data.layout import Column, Request, count_titles, lay_out
 from dualhgcn_np.data.limits import MAX_WIDTH, require_at_most
 from dualhgcn_np.data.rows import EARLY_LINES, Row
-from dualhgcn_np.data.table import Table, name_key, open_table
+from dualhgcn_np.data.table import Columns, Table, name_key, open_table
 from dualhgcn_np.data.times import is_number
 from dualhgcn_np.errors import InputError
 
@@ -73,16 +73,16 @@ def _read_two(
 ) -> tuple[np.ndarray, np.ndarray]:
     with open_table(path, delimiter, encoding, request.is_header) as table:
         _require(table.head, table, what)
-        columns = lay_out(table, request, header)[0]
+        columns = lay_out(table, request, header)
         first, second = _text_columns(table, [columns[role] for role in request.needed], what)
         return first, second
 
 
 def _text_columns(table: Table, columns: list[int], what: str) -> list[np.ndarray]:
     cells: list[list[str]] = [[] for _ in columns]
-    for _, rows in table.blocks(columns, columns):
+    for _, block in table.blocks(columns, columns):
         for column, collected in zip(columns, cells, strict=True):
-            collected.extend(map(itemgetter(column), rows))
+            collected.extend(block[column])
     _require(cells[0], table, what)
     _report_skipped(table)
     return [object_array(read_cells(collected)) for collected in cells]
@@ -121,17 +121,18 @@ def read_ids(
 def read_attributes(
     path: FilePath, *, delimiter: str | None = None, header: bool | None = None, encoding: str | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Ids from the first column and an (ids, attributes) float64 array from the others, for `with_attributes`."""
+    """Ids from the first column and a float64 matrix from the others: what `with_attributes` takes."""
     with open_table(path, delimiter, encoding, lambda row: False) as table:
         _require(table.head, table, "attributes")
         table.start_at(_attribute_titles(table), header=False)
         table.start_at(0, header=_names_attributes(table.head[0]) if header is None else header)
         key, *columns = _attribute_columns(table)
         require_at_most(len(columns), MAX_WIDTH, "columns of attributes")
-        cells, parts = [], []
-        for lines, rows in table.blocks([key], [key]):
-            cells += map(itemgetter(key), rows)
-            parts.append(_numbers(table, lines, rows, columns))
+        cells: list[str] = []
+        parts = []
+        for lines, block in table.blocks([key], [key]):
+            cells += block[key]
+            parts.append(_numbers(table, lines, block, columns))
         _require(cells, table, "attributes")
         _report_skipped(table)
     ids, values = object_array(read_cells(cells)), np.concatenate(parts)
@@ -175,21 +176,21 @@ def _attribute_columns(table: Table) -> list[int]:
     return columns
 
 
-def _numbers(table: Table, lines: Sequence[int], rows: list[Row], columns: list[int]) -> np.ndarray:
-    cells = [cell for row in rows for cell in row[columns[0] :]]
+def _numbers(table: Table, lines: Sequence[int], block: Columns, columns: list[int]) -> np.ndarray:
+    cells = list(chain.from_iterable(block[columns[0] :]))
     if table.delimiter == ";":  # spreadsheets separate with semicolons where the comma is the decimal mark
         cells = [cell.replace(",", ".") for cell in cells]
     try:
-        return np.fromiter(map(float, cells), np.float64, len(cells)).reshape(len(rows), -1)
+        return np.fromiter(map(float, cells), np.float64, len(cells)).reshape(-1, len(lines)).T
     except ValueError:
-        values = np.full((len(rows), len(columns)), np.nan)
+        values = np.full((len(lines), len(columns)), np.nan)
     for n, cell in enumerate(cells):
-        row, column = divmod(n, len(columns))
+        column, row = divmod(n, len(lines))
         if is_number(cell):
             values[row, column] = float(cell)
         elif cell.strip().casefold() not in MISSING:
             raise InputError(
-                f"{table.name}, line {lines[row]}, column {columns[column] + 1}: {quote(cell)} is not a number; "
-                "attributes are numbers such as 1234.5, so give each category a column of 0 and 1"
+                f"{table.name}, line {lines[row]}, column {columns[column] + 1}: {quote(cell)} is not a "
+                "number; attributes are numbers such as 1234.5, so give each category a column of 0 and 1"
             )
     return values

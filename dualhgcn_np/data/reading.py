@@ -1,4 +1,4 @@
-"""The readers of users' files. Text passes through lines.py, rows.py, table.py and layout.py, in that order."""
+"""The readers of users' files. Text passes through lines.py, rows.py, table.py and then layout.py."""
 
 from dualhgcn_np.data.edge_files import read_edges
 from dualhgcn_np.data.node_files import read_attributes, read_ids, read_labels, read_pairs

@@ -23,7 +23,7 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]*', re.IGNORECASE)
 def split_rows(
     lines: Iterator[str], name: str, delimiter: str | None, is_header: Callable[[Row], bool], spaces: bool
 ) -> tuple[str, Iterator[Block]]:
-    """Return the delimiter, as given or else as found, and the rows. `spaces` lets it be found to be a space."""
+    """Return the delimiter, as given or else as found, and the rows. With `spaces`, a space may be found."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))  # the module has one limit for all readers
     early = take(lines, EARLY_LINES, len)
     if hint := early and _EXCEL_HINT.fullmatch(early[0]):
@@ -104,7 +104,7 @@ def _blocks(lines: Iterator[str], name: str, delimiter: str) -> Iterator[Block]:
 
 
 def _starts(lines: list[str], before: int, name: str, delimiter: str) -> list[int]:
-    """Where each row starts. A row that spans lines must be quoted exactly, or a stray quote would eat rows."""
+    """Where each row starts. One that spans lines must be quoted exactly, or a stray quote would eat rows."""
     reader, starts, start = _reader(lines, delimiter), [], 0
     try:
         for _ in reader:

@@ -3,8 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
-from operator import itemgetter
+from itertools import chain, compress
 
 from dualhgcn_np.data.atomic import FilePath
 from dualhgcn_np.data.lines import open_lines, source_name
@@ -12,6 +11,8 @@ from dualhgcn_np.data.rows import Block, Row, is_blank, split_rows, take
 from dualhgcn_np.errors import InputError
 
 log = logging.getLogger("dualhgcn_np")
+
+Columns = list[tuple[str, ...]]
 
 HEAD_BLOCKS = 48  # about 10,000 rows
 
@@ -43,11 +44,13 @@ class Table:
 
     def __init__(self, name: str, delimiter: str, blocks: Iterator[Block]) -> None:
         self.name, self.delimiter, self._rest = name, delimiter, blocks
-        first = take(blocks, HEAD_BLOCKS, lambda block: sum(map(len, chain.from_iterable(block[1]))))
-        filled = [pair for block in first for pair in zip(*block, strict=True) if not is_blank(pair[1])]
-        self.head_lines: list[int] = [line for line, _ in filled]
-        self.head: list[Row] = [row for _, row in filled]
+        first = take(blocks, HEAD_BLOCKS, lambda block: sum(map(len, map(",".join, block[1]))))
+        rows = [row for _, block in first for row in block]
+        filled = list(map(str.strip, map("".join, rows)))
+        self.head_lines = list(compress(chain.from_iterable(lines for lines, _ in first), filled))
+        self.head = list(compress(rows, filled))
         self.header: Row | None = None
+        self.header_is_guess = False
         self.skipped = 0
         self._noticed_uneven = False
 
@@ -73,10 +76,13 @@ class Table:
         """The values of a column in head[start:], without blanks."""
         return [value for row in self.head[start:] if column < len(row) and (value := row[column].strip())]
 
-    def blocks(self, columns: Sequence[int], ids: Sequence[int]) -> Iterator[Block]:
-        """Rows that reach all `columns` and have all `ids`, without empty rows and copies of the header."""
+    def blocks(self, columns: Sequence[int], ids: Sequence[int]) -> Iterator[tuple[Sequence[int], Columns]]:
+        """Lines and columns of the rows that have all `ids` and are no copy of the header.
+
+        `columns` are those that every row must reach.
+        """
         if not self.head:
-            self.head_lines, self.head = [0], [[""] * (len(self.header or ()) or 1 + max(columns))]
+            self.head_lines, self.head = [0], [[""] * len(self.header or ())]
         width = len(self.header or self.head[0])
         least, most = self._allowed_widths(columns)
         spellings = (str, str.lower, str.upper, str.title, "\ufeff{}".format, '\ufeff"{}"'.format)
@@ -84,11 +90,12 @@ class Table:
         for lines, rows in chain([(self.head_lines, self.head)], self._rest):
             if set(map(len, rows)) != {width} or width < least:
                 lines, rows = self._evened(lines, rows, width, least, most)
-            if not all(suspects.isdisjoint(map(str.strip, map(itemgetter(c), rows))) for c in ids):
+            cells = list(zip(*rows, strict=False))
+            if rows and not all(suspects.isdisjoint(map(str.strip, cells[column])) for column in ids):
                 kept = [n for n, row in enumerate(rows) if self._is_data(row, lines[n], ids, suspects)]
-                lines, rows = [lines[n] for n in kept], [rows[n] for n in kept]
-            if rows:
-                yield lines, rows
+                lines, cells = [lines[n] for n in kept], list(zip(*(rows[n] for n in kept), strict=False))
+            if lines:
+                yield lines, cells
 
     def _allowed_widths(self, columns: Sequence[int]) -> tuple[int, float]:
         """One uneven row is damage. Several early ones show a program that leaves out empty last fields, or,
@@ -138,4 +145,13 @@ class Table:
         names, header = list(map(name_key, row)), list(map(name_key, self.header or ()))
         if names != header and len(names) > 2 and sorted(names) == sorted(header):
             raise InputError(f"{self.name}, line {line} is a header with the columns in another order")
+        if (
+            names != header
+            and self.header_is_guess
+            and any(names[column] == header[column] for column in ids)
+        ):
+            raise InputError(
+                f"{self.name}, line {line} repeats an id of the first row, which may thus be data; "
+                "pass --header or --no-header"
+            )
         return names != header

@@ -1,0 +1,220 @@
+import gzip
+import io
+
+import numpy as np
+import pytest
+
+from dualhgcn_np import InputError, MultiplexGraph, read_edges
+from dualhgcn_np.data import limits, text_column
+from tests.data.contents import everything, triples
+
+ROWS = "ann,007,view\nbob,7,buy\nzoë,NA,view\n"
+CLEAN = "user,item,type\n" + ROWS
+EDGES = {("ann", "007", "view"), ("bob", "7", "buy"), ("zoë", "NA", "view")}
+SAVED = {
+    "clean": CLEAN,
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
+    "no last line end": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "aligned spaces": CLEAN.replace(",", "   ").replace("\n", "  \n  "),
+    "spaces around": CLEAN.replace(",", " , "),
+    "quotes": '"user", "item", "type"\n"ann" , "007","view"\nbob,7,buy\n"zoë",NA,"view"\n',
+    "excel hint": "sep=|\n" + CLEAN.replace(",", "|"),
+    "titles": "Export; March, 2024\nby,ann\n\n,,\n" + CLEAN.replace("user,item", "USER,Item"),
+    "a third column by another name": "Export,,\n\nuser,item,how\n" + ROWS,
+    "empty rows and columns": ",user,,item,type,\n,ann,,007,view,\n,,,,,\n \n,bob,,7,buy,\n,zoë,,NA,view\n,,\n",
+    "joined files": "\ufeff" + CLEAN.replace("bob", "\ufeffuser,item,type\nUser,Item,Type\nbob"),
+    "other order": 'type,note,item,user\nview,"a,\nb",007,ann\nbuy,5" disk,7,bob\nview,,NA,zoë\n',
+    "no header": ROWS,
+    "no header, empty column": ROWS.replace("\n", ",\n"),
+    "pandas index": ",user,item,type\n0,ann,007,view\n1,bob,7,buy\n2,zoë,NA,view\n",
+    "pandas index, other names": ",who,what,how\n0,ann,007,view\n1,bob,7,buy\n2,zoë,NA,view\n",
+    "savetxt": "# user item type\n" + ROWS.replace(",", " "),
+    "comments": "% bip unweighted\n% 3 3\n" + ROWS.replace(",", " "),
+    "last fields left out": "user,item,type,order\nann,007,view\nbob,7,buy,501\nzoë,NA,view\n",
+    "fields added after tabs": "user\titem\ttype\nann\t007\tview\tx\ty\nbob\t7\tbuy\nzoë\tNA\tview\tz\n",
+    "a long unused value": f"user,item,type,text\nann,007,view,{'x' * 300_000}\nbob,7,buy,\nzoë,NA,view,\n",
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_it_is_really_saved_gives_the_same_graph(file, form):
+    graph = read_edges(file(SAVED[form]))
+    assert triples(graph) == EDGES
+    assert (graph.summary()["duplicates"], graph.skipped) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (ROWS.replace(",", "::").replace("\n", "::978300\n"), dict(delimiter="::", user=1, item="2", type=3)),
+        (CLEAN.replace(",", "\t"), dict(delimiter="\\t")),
+        (CLEAN.encode("cp1252"), dict(encoding="cp1252")),
+        (CLEAN.encode("utf-16"), dict(encoding="utf-16")),
+        (CLEAN.replace("user", "Visitor ID"), dict(user="visitor id")),
+        ("Shop\nwho,what,how\n" + ROWS, dict(header=True)),
+        ("view ann 007\nbuy bob 7\nview zoë NA\n", dict(type=1)),
+        (ROWS.replace("\n", ",5\n"), dict(time=4)),
+    ],
+)
+def test_options(file, content, options):
+    assert triples(read_edges(file(content), **options)) == EDGES
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "no edges.*empty"),
+        ("user,item\n\n", {}, "no edges"),
+        ("who,what\n", {}, "no edges"),
+        ("user,item\na,\n,b\n", {}, "all 2 rows have a blank id"),
+        ("a\nb\n", {}, "1 column.*--delimiter"),
+        ("1,2,3,4\n5,6,7,8\n", {}, "4 columns: 1 '1', 2 '2'.*--type"),
+        ("1::2::3\n4::5::6\n", {}, "--delimiter '::'"),
+        ("a | x\nb | x\n", {}, r"--delimiter '\|'"),
+        (CLEAN, dict(user="who"), "no column is named 'who'.*1 'user'"),
+        (CLEAN, dict(user=4), "no column 4"),
+        (CLEAN, dict(user=0), "no column 0"),
+        (CLEAN, dict(user=1, item="user"), "chosen twice"),
+        (CLEAN, dict(user="user", header=False), "by its number"),
+        ("user,item,item\na,x,y\n", {}, "more than one column"),
+        (CLEAN, dict(delimiter=""), "delimiter"),
+        (CLEAN, dict(encoding="nothing"), "unknown encoding"),
+        (CLEAN + "li,7", {}, "line 5 has 2 fields"),
+        ('user,item,type\n"a\nb",x,view\n\nli,7\n', {}, "line 5 has 2 fields"),
+        ("user,item,type,note\na,x,view,\nb,x,view,\nb,y,vi", {}, "line 4 has 3 fields"),
+        (CLEAN + "li,Smith, J,buy\n", {}, "line 5 has 4 fields.*quotes"),
+        ("user\titem\n1\ta\tx\n2\tb\tx\n3\tb\ty\n", {}, "line 2 has 3 fields"),
+        (CLEAN + 'li,7,"bu', {}, "line 5: a quote"),
+        (CLEAN + 'li,7,"buy\nli,8,buy\nli,9,"buy\n', {}, "line 5: a quote"),
+        (CLEAN + "item,user,type\n7,li,buy\n", {}, "line 5.*another order"),
+        (CLEAN.encode("cp1252"), {}, "line 4.*--encoding"),
+        (CLEAN.encode("utf-16"), {}, "--encoding utf-16"),
+        (CLEAN + "li,7\0,buy\n", {}, "line 5.*NUL"),
+        (gzip.compress(CLEAN.encode())[:-9], {}, "damaged gzip"),
+        (b"PK\x03\x04" + bytes(40), {}, "workbook"),
+        ("a,x,1700000000\na,y,1700000060\n", {}, "timestamps.*--time"),
+        ("user,item,day\na,x,2024-03-01\n", dict(type="day"), "timestamps.*--time"),
+        ("user,item,at\na,x,2024-03-01\na,y,01/02/2024\n", dict(time="at"), "line 3.*01/02/2024"),
+        ("user,item,at\na,x,5\na,y,\n", dict(time="at"), "line 3"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(file, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read_edges(file(content), **options)
+
+
+def test_limits(file, monkeypatch):
+    with pytest.raises(InputError, match=r"line 2 is longer than the limit of 4,000,000"):
+        read_edges(file("user,item\n" + "x" * 5_000_000))
+    with pytest.raises(InputError, match="line 2: a quote"):
+        read_edges(file('user,item\na,"x\n' + ("b," + "y" * 999 + "\n") * 5_000))
+    with pytest.raises(InputError, match="1,000 edge types"):  # long before the damage at the end
+        read_edges(file("".join(f"1,2,t{n}\n" for n in range(30_000)) + "cut"))
+    monkeypatch.setattr(limits, "machine_memory", lambda: 100)
+    with pytest.raises(InputError, match="GB of memory"):
+        read_edges(file(CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("content", "edges"),
+    [
+        ("1,2\n3,4\n", 2),
+        ("a,x\nb,x\n", 2),
+        ("a,x,View\nb,y,view\n", 2),
+        ("drug,target\nd1,t1\nd2,t2\n", 2),
+        ("drug,target\nd1,t1\ndrug,target\nd2,t2\n", 2),
+        ("# a graph, from somewhere\n# From\tTo\n1\t2\n3\t4\n", 2),
+        ("who,what,how\n" + "a,x,view\n" * 101, 1),
+        ("who,what,how\n" + "a,x,view\n" * 50, None),
+        ("who,what\n" + "a,x\n" * 200, None),
+        ("who,what,\na,x,\nb,y,view\n", None),
+        ("who,what,how\n" + "a,x,view\n" * 20_000 + "who,x,view\n", None),
+    ],
+)
+def test_header_rules(file, content, edges):
+    if edges is not None:
+        assert read_edges(file(content)).n_edges == edges
+        return
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read_edges(file(content))
+    assert "who" in read_edges(file(content), header=False).user_ids
+    assert "what" not in read_edges(file(content), header=True).item_ids
+
+
+def test_counts_and_types(file):
+    rows = "a,x,Ki\na,x,KI \nb,x,Ki\n,x,Ki\nb, ,Ki\n,,\nb,y,\nb,y,e\u0301\nb,x,é\n"
+    summary = read_edges(file("user,item,type\n" + rows)).summary()
+    types = {"Ki": 2, "unknown": 1, "é": 2}
+    assert summary == {"users": 2, "items": 2, "edges": 5, "types": types, "duplicates": 1, "skipped": 2}
+
+
+def test_commas_within_values_do_not_pass_for_the_delimiter(file):
+    assert triples(read_edges(file("a;x;4,5\nb;x;3,5\n"))) == {("a", "x", "4,5"), ("b", "x", "3,5")}
+    assert triples(read_edges(file("Li, J\tx\nLi, J\ty z\n"))) == {
+        ("Li, J", "x", "edge"),
+        ("Li, J", "y z", "edge"),
+    }
+
+
+@pytest.mark.parametrize("content", ["user,item,at\na,x,1700000000\n", "user,item,rating,at\na,x,4,17\n"])
+def test_a_column_that_is_not_taken_as_the_type_is_named(file, caplog, content):
+    assert read_edges(file(content)).types == ("edge",)
+    assert "--type" in caplog.text and "'at'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "rows", ["é,x,a\ne\u0301,x,a\n", "7,x,a\n7.0,x,a\n", "2.05301E+18,x,a\n", "u,x,view\nu,x,view.\n"]
+)
+def test_values_that_were_probably_changed_on_the_way_are_kept_and_reported(file, caplog, rows):
+    assert triples(read_edges(file("user,item,type\n" + rows))) == {
+        tuple(row.split(",")) for row in rows.split()
+    }
+    assert [record.levelname for record in caplog.records] == ["WARNING"]
+
+
+def test_several_files(file):
+    views, buys = file("1 2 1700000000\n1 3 1700000001\n", "v.txt"), file("item,user\n3,1\n", "b.csv")
+    assert triples(read_edges({"view": views, "buy": buys})) == {
+        ("1", "2", "view"),
+        ("1", "3", "view"),
+        ("1", "3", "buy"),
+    }
+    assert triples(read_edges([file(CLEAN), ("BUY", buys)])) == EDGES | {("1", "3", "buy")}
+    assert read_edges([buys, buys, file("user,item\n")]).summary()["duplicates"] == 1
+    with pytest.raises(InputError, match="no use for a type column"):
+        read_edges({"view": views}, type=3)
+    for wrong in (None, io.StringIO(CLEAN), np.ones((2, 2)), [3], []):
+        with pytest.raises(InputError):
+            read_edges(wrong)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("86400", "60.0", "120"),
+        ("1970-01-02", "1970-01-01 00:01:00", "1970-01-01T00:02"),
+        ("1970-01-02T01:00+01:00", "1970-01-01T00:01:00Z", "1970/01/01 00:02:00 UTC "),
+    ],
+)
+def test_an_edge_keeps_its_earliest_time(file, times):
+    graph = read_edges(file("user,item,at\na,x,{}\na,y,{}\n,y,\na,y,{}\n".format(*times)), time="at")
+    assert graph.times[0].tolist() == [86400, 60]
+
+
+def test_a_long_file_gives_the_graph_of_its_columns(file, monkeypatch):
+    monkeypatch.setattr(text_column, "BATCH_BYTES", 20_000)
+    rng = np.random.default_rng(0)
+    users = [f"{'é' * (n % 23)}{n}" for n in rng.integers(9_000, size=30_000)]
+    items, types = (list(map(str, rng.integers(n, size=30_000))) for n in (500, 12))
+    text = "".join(
+        f"{user},{item}{' ' * (n % 2)},{name}\n"
+        for n, (user, item, name) in enumerate(zip(users, items, types, strict=True))
+    )
+    assert everything(read_edges(file(text))) == everything(MultiplexGraph.from_edges(users, items, types))
+    with pytest.raises(InputError, match="line 30001 has 2 fields"):
+        read_edges(file(text + "a,b\n" + text))

@@ -1,0 +1,52 @@
+import gzip
+import json
+import os
+import subprocess
+import sys
+
+from dualhgcn_np.cli.main import main
+
+EVENTS = "at,visitor,event,product\n3,7,view,7\n1,7,view,茶\n2,8,buy,茶\n4,7,view,7\n5,,view,7\n"
+COLUMNS = ["--user", "visitor", "--item", "4", "--type", "EVENT", "--time", "at"]
+COUNTS = {"users": 2, "items": 2, "edges": 3, "types": {"buy": 1, "view": 2}, "duplicates": 1, "skipped": 1}
+
+
+def test_counts_as_json(file, capsys):
+    assert main(["inspect", str(file(EVENTS)), *COLUMNS, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == COUNTS
+
+
+def test_one_file_per_type_and_attributes(file, capsys):
+    views, buys, ages = (
+        file("a;x\nb;y\n", "day=1.csv"),
+        file("b;x\n", "buy.csv"),
+        file("id,age\nb,30\n", "ages.csv"),
+    )
+    assert main(["inspect", str(views), f"buy={buys}", "--no-header", "--user-attributes", str(ages)]) == 0
+    output, notices = capsys.readouterr()
+    counts = [" ".join(line.split()) for line in output.splitlines()]
+    assert counts[:2] == ["users 2 'a', 'b'", "with attributes 1 1 column"]
+    assert counts[3:6] == ["edges 3", "buy 1", "edge 2"]
+    assert "1 of 2 users have no attributes" in notices
+
+
+def test_bad_input_gets_one_message(file, tmp_path, capsys):
+    for path, message in (
+        (tmp_path / "no.csv", "No such file"),
+        (tmp_path, "directory"),
+        (file(EVENTS), "--user"),
+    ):
+        assert main(["inspect", str(path)]) == 2
+        output, error = capsys.readouterr()
+        assert not output and message in error and error.count("\n") == 1
+
+
+def test_gzip_from_a_pipe_under_an_ascii_locale():
+    done = subprocess.run(
+        [sys.executable, "-m", "dualhgcn_np", "inspect", "-", *COLUMNS],
+        input=gzip.compress(EVENTS.encode()),
+        env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
+        capture_output=True,
+        check=True,
+    )
+    assert "'7', '茶'" in done.stdout.decode()
