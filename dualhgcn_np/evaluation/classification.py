@@ -24,7 +24,7 @@ MAX_CLASSES = 1_000
 
 @dataclass(frozen=True)
 class Labels:
-    """side: 0 for users, 1 for items. nodes: their positions, in order. classes: beside them, into `names`."""
+    """side: 0 for users, 1 for items. nodes: sorted positions. classes: beside them, into `names`."""
 
     side: int
     nodes: np.ndarray
@@ -63,8 +63,8 @@ def align_labels(graph: MultiplexGraph, given: Any, side: str) -> Labels:
     sizes = np.bincount(classes)
     if sizes.min() < FOLDS:
         raise InputError(
-            f"a class has too few members for {FOLDS} folds: {quote(names[sizes.argmin()])} has {sizes.min()}; "
-            f"merge or remove each class with under {FOLDS} ({quote_some(names[sizes < FOLDS])})"
+            f"a class has too few members for {FOLDS} folds: {quote(names[sizes.argmin()])} has "
+            f"{sizes.min()}; merge or remove the small classes ({quote_some(names[sizes < FOLDS])})"
         )
     require_at_most(len(names), MAX_CLASSES, "classes")
     labels = Labels(SIDES.index(side), nodes, classes, names)

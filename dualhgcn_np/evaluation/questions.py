@@ -18,7 +18,7 @@ _ROUNDS = 40  # of drawing again what was rejected
 
 
 class Answers(NamedTuple):
-    """features: (pairs, f) for the link classifier. lists: (users, ≤ k) item positions, −1 for an empty place."""
+    """features: (pairs, f) for the link classifier. lists: (users, ≤ k) items, −1 for an empty place."""
 
     features: np.ndarray | None
     lists: np.ndarray | None
@@ -92,7 +92,7 @@ def _first_absent(draws: np.ndarray, forbidden: np.ndarray) -> np.ndarray:
 def _negatives_per_node(
     positives: np.ndarray, test: np.ndarray, n_items: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Two for each node of the positives, with the other end uniform over those nodes. Training pairs count."""
+    """Two for each node of the positives, the other end uniform over those nodes, and never a test pair."""
     users, items = (np.repeat(np.unique(ends), 2) for ends in np.divmod(positives, n_items))
     by_user = users * n_items + rng.choice(items, (_ROUNDS, len(users)))
     by_item = rng.choice(users, (_ROUNDS, len(items))) * n_items + items
