@@ -166,7 +166,7 @@ def _choose_columns(table: Table, request: Request) -> dict[str, int]:
         return columns | {"type": free[0]}
     if table.header and (wants_type or "type" in keys):
         unused = quote_some([table.header[column] for column in free], 8)
-        log.info(f"{table.name}: all edges have one type; --type takes types from a column ({unused})")
+        log.warning(f"{table.name}: all edges have one type; --type takes types from a column ({unused})")
     return columns
 
 

@@ -1,6 +1,7 @@
 """Files about nodes: attributes, labels, pairs and lists of ids."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
@@ -10,7 +11,7 @@ import numpy as np
 from dualhgcn_np.data.atomic import FilePath
 from dualhgcn_np.data.cells import read_cells
 from dualhgcn_np.data.ids import object_array, quote, quote_some, sort_text
-from dualhgcn_np.data.layout import Column, Request, count_titles, lay_out
+from dualhgcn_np.data.layout import Column, Request, count_titles, has_index_column, lay_out
 from dualhgcn_np.data.limits import MAX_WIDTH, require_at_most
 from dualhgcn_np.data.rows import EARLY_LINES, Row
 from dualhgcn_np.data.table import Columns, Table, name_key, open_table
@@ -20,7 +21,7 @@ from dualhgcn_np.errors import InputError
 log = logging.getLogger("dualhgcn_np")
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"})
-ID_NAMES = ("id", "user", "item")
+_NAMES_IDS = re.compile(r"user|item|(user|item|movie|product|visitor|.*[ _.-])?id")
 
 
 def read_pairs(
@@ -124,7 +125,7 @@ def read_attributes(
     """Ids from the first column and a float64 matrix from the others: what `with_attributes` takes."""
     with open_table(path, delimiter, encoding, lambda row: False) as table:
         _require(table.head, table, "attributes")
-        table.start_at(_attribute_titles(table), header=False)
+        _skip_titles(table)
         table.start_at(0, header=_names_attributes(table.head[0]) if header is None else header)
         key, *columns = _attribute_columns(table)
         require_at_most(len(columns), MAX_WIDTH, "columns of attributes")
@@ -147,20 +148,19 @@ def read_attributes(
     return ids[described], values[np.ix_(described, filled)]
 
 
-def _attribute_titles(table: Table) -> int:
-    """Above a header with a row of numbers under it, all is titles."""
-    if not _names_attributes(table.head[0]) and len(table.head[0]) > 1 and table.head[0][1].strip():
-        return 0
-    for n, row in enumerate(table.head[1:EARLY_LINES], 1):
-        if len(row) > 2 and all(is_number(cell) for cell in row[1:]):
-            return n - 1 if _names_attributes(table.head[n - 1]) and len(table.head[n - 1]) == len(row) else 0
-    return count_titles(table)
+def _skip_titles(table: Table) -> None:
+    """No name marks this table's header, so a title is also any leading row of words that is too short."""
+    width = len(table.head[-1])
+    for n, row in enumerate(table.head[count_titles(table) : EARLY_LINES], count_titles(table)):
+        if len(row) >= width or not _names_attributes(row):
+            table.start_at(n, header=False)
+            return
 
 
 def _names_attributes(row: Row) -> bool:
-    """Words where numbers belong, or 0, 1, 2... as pandas and we name the columns of a matrix."""
+    """Words where numbers belong, or 0, 1, 2... as pandas names the columns of a matrix."""
     first, *cells = map(name_key, row)
-    if first in ("", *ID_NAMES) and cells == list(map(str, range(len(cells)))):
+    if (not first or _NAMES_IDS.fullmatch(first)) and cells == list(map(str, range(len(cells)))):
         return True
     return any(cell not in MISSING and not is_number(cell.replace(",", ".")) for cell in cells)
 
@@ -168,8 +168,7 @@ def _names_attributes(row: Row) -> bool:
 def _attribute_columns(table: Table) -> list[int]:
     names = list(map(name_key, table.header or ()))
     columns = list(range(table.filled_columns()[0], len(names or table.head[0])))
-    # Row numbers from pandas, or the side in our own embeddings, stand before the ids.
-    if len(names) > 2 and names[0] in ("", "side") and (names[1] in ID_NAMES or names[1].endswith("id")):
+    if len(names) > 2 and has_index_column(table) and _NAMES_IDS.fullmatch(names[1]):
         columns = columns[1:]
     if len(columns) < 2:
         raise InputError(f"{table.name} needs a column of ids and then columns of numbers")

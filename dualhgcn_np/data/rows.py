@@ -17,7 +17,7 @@ EARLY_LINES = 100
 ROWS_PER_BLOCK = 256  # few enough to be freed before Python's garbage collector walks them
 DELIMITERS = "\t;, "
 SPELLED = {"\\t": "\t", "tab": "\t", "space": " "}
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]*', re.IGNORECASE)
+_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]*', re.IGNORECASE)
 
 
 def split_rows(

@@ -60,7 +60,7 @@ class Table:
             log.info(f"{self.name}: the table starts on line {self.head_lines[row]}; ignored what is above")
         if header:
             self.header = [cell.strip() for cell in self.head[row]]
-            if self.delimiter == " " and self.header[0] == "#":
+            if self.delimiter == " " and self.header[0] == "#" and any(self.header[1:]):
                 del self.header[0]
         del self.head[: row + header], self.head_lines[: row + header]
 
@@ -119,7 +119,7 @@ class Table:
                 if len(row) < least or (adds and len(row) > most):
                     raise self._uneven(line, len(row), max(width, least))
                 if (adds or (len(row) < width and self.delimiter != " ")) and not self._noticed_uneven:
-                    log.info(f"{self.name}: some rows, from line {line} on, do not have {width} fields")
+                    log.warning(f"{self.name}: some rows, from line {line} on, do not have {width} fields")
                     self._noticed_uneven = True
                 row = (row + [""] * (width - len(row)))[:width]
             kept_lines.append(line)

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import pickle
 import signal
 import subprocess
@@ -58,9 +59,8 @@ def test_arrays_are_ready_for_kernels(saved):
 
 
 def test_every_truncation_is_refused(saved):
-    whole = saved.read_bytes()
-    for size in range(0, len(whole), 5):
-        saved.write_bytes(whole[:size])
+    for size in reversed(range(saved.stat().st_size)):
+        os.truncate(saved, size)
         with pytest.raises(InputError, match="damaged"):
             read_archive(saved)
 
@@ -68,7 +68,8 @@ def test_every_truncation_is_refused(saved):
 def test_a_flipped_bit_is_refused_or_changes_nothing(saved):
     whole, refused = saved.read_bytes(), 0
     for place in range(len(whole)):
-        saved.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :])
+        with open(saved, "r+b") as file:
+            file.write(whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :])
         try:
             archive = read_archive(saved)
         except InputError:

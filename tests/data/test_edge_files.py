@@ -3,9 +3,12 @@ import io
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dualhgcn_np import InputError, MultiplexGraph, read_edges
 from dualhgcn_np.data import limits, text_column
+from dualhgcn_np.data.reading import read_attributes, read_ids, read_labels, read_pairs
 from tests.data.contents import everything, triples
 
 ROWS = "ann,007,view\nbob,7,buy\nzoë,NA,view\n"
@@ -25,7 +28,7 @@ SAVED = {
     "excel hint": "sep=|\n" + CLEAN.replace(",", "|"),
     "titles": "Export; March, 2024\nby,ann\n\n,,\n" + CLEAN.replace("user,item", "USER,Item"),
     "a third column by another name": "Export,,\n\nuser,item,how\n" + ROWS,
-    "empty rows and columns": ",user,,item,type,\n,ann,,007,view,\n,,,,,\n \n,bob,,7,buy,\n,zoë,,NA,view\n,,\n",
+    "empty cells": ",user,,item,type,\n,ann,,007,view,\n,,,,,\n \n,bob,,7,buy,\n,zoë,,NA,view\n,,\n",
     "joined files": "\ufeff" + CLEAN.replace("bob", "\ufeffuser,item,type\nUser,Item,Type\nbob"),
     "other order": 'type,note,item,user\nview,"a,\nb",007,ann\nbuy,5" disk,7,bob\nview,,NA,zoë\n',
     "no header": ROWS,
@@ -51,14 +54,17 @@ def test_a_file_as_it_is_really_saved_gives_the_same_graph(file, form):
 @pytest.mark.parametrize(
     ("content", "options"),
     [
-        (ROWS.replace(",", "::").replace("\n", "::978300\n"), dict(delimiter="::", user=1, item="2", type=3)),
-        (CLEAN.replace(",", "\t"), dict(delimiter="\\t")),
-        (CLEAN.encode("cp1252"), dict(encoding="cp1252")),
-        (CLEAN.encode("utf-16"), dict(encoding="utf-16")),
-        (CLEAN.replace("user", "Visitor ID"), dict(user="visitor id")),
-        ("Shop\nwho,what,how\n" + ROWS, dict(header=True)),
-        ("view ann 007\nbuy bob 7\nview zoë NA\n", dict(type=1)),
-        (ROWS.replace("\n", ",5\n"), dict(time=4)),
+        (
+            ROWS.replace(",", "::").replace("\n", "::978300\n"),
+            {"delimiter": "::", "user": 1, "item": "2", "type": 3},
+        ),
+        (CLEAN.replace(",", "\t"), {"delimiter": "\\t"}),
+        (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        (CLEAN.replace("user", "Visitor ID"), {"user": "visitor id"}),
+        ("Shop\nwho,what,how\n" + ROWS, {"header": True}),
+        ("view ann 007\nbuy bob 7\nview zoë NA\n", {"type": 1}),
+        (ROWS.replace("\n", ",5\n"), {"time": 4}),
     ],
 )
 def test_options(file, content, options):
@@ -76,14 +82,14 @@ def test_options(file, content, options):
         ("1,2,3,4\n5,6,7,8\n", {}, "4 columns: 1 '1', 2 '2'.*--type"),
         ("1::2::3\n4::5::6\n", {}, "--delimiter '::'"),
         ("a | x\nb | x\n", {}, r"--delimiter '\|'"),
-        (CLEAN, dict(user="who"), "no column is named 'who'.*1 'user'"),
-        (CLEAN, dict(user=4), "no column 4"),
-        (CLEAN, dict(user=0), "no column 0"),
-        (CLEAN, dict(user=1, item="user"), "chosen twice"),
-        (CLEAN, dict(user="user", header=False), "by its number"),
+        (CLEAN, {"user": "who"}, "no column is named 'who'.*1 'user'"),
+        (CLEAN, {"user": 4}, "no column 4"),
+        (CLEAN, {"user": 0}, "no column 0"),
+        (CLEAN, {"user": 1, "item": "user"}, "chosen twice"),
+        (CLEAN, {"user": "user", "header": False}, "by its number"),
         ("user,item,item\na,x,y\n", {}, "more than one column"),
-        (CLEAN, dict(delimiter=""), "delimiter"),
-        (CLEAN, dict(encoding="nothing"), "unknown encoding"),
+        (CLEAN, {"delimiter": ""}, "delimiter"),
+        (CLEAN, {"encoding": "nothing"}, "unknown encoding"),
         (CLEAN + "li,7", {}, "line 5 has 2 fields"),
         ('user,item,type\n"a\nb",x,view\n\nli,7\n', {}, "line 5 has 2 fields"),
         ("user,item,type,note\na,x,view,\nb,x,view,\nb,y,vi", {}, "line 4 has 3 fields"),
@@ -98,9 +104,9 @@ def test_options(file, content, options):
         (gzip.compress(CLEAN.encode())[:-9], {}, "damaged gzip"),
         (b"PK\x03\x04" + bytes(40), {}, "workbook"),
         ("a,x,1700000000\na,y,1700000060\n", {}, "timestamps.*--time"),
-        ("user,item,day\na,x,2024-03-01\n", dict(type="day"), "timestamps.*--time"),
-        ("user,item,at\na,x,2024-03-01\na,y,01/02/2024\n", dict(time="at"), "line 3.*01/02/2024"),
-        ("user,item,at\na,x,5\na,y,\n", dict(time="at"), "line 3"),
+        ("user,item,day\na,x,2024-03-01\n", {"type": "day"}, "timestamps.*--time"),
+        ("user,item,at\na,x,2024-03-01\na,y,01/02/2024\n", {"time": "at"}, "line 3.*01/02/2024"),
+        ("user,item,at\na,x,5\na,y,\n", {"time": "at"}, "line 3"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(file, content, options, message):
@@ -218,3 +224,38 @@ def test_a_long_file_gives_the_graph_of_its_columns(file, monkeypatch):
     assert everything(read_edges(file(text))) == everything(MultiplexGraph.from_edges(users, items, types))
     with pytest.raises(InputError, match="line 30001 has 2 fields"):
         read_edges(file(text + "a,b\n" + text))
+
+
+PIECES = [
+    *',,,;\t  \n\n\n\r"#01ax\ufeff',
+    "user",
+    "item",
+    "type",
+    "label",
+    "id",
+    "sep=",
+    "::",
+    "\n0,",
+    "\n1,",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join), st.sampled_from([None, True, False]))
+def test_any_text_is_read_or_refused_plainly(tmp_path_factory, text, header):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_bytes(text.encode())
+    readers = [
+        lambda: read_edges(path, header=header).user_ids,
+        lambda: read_edges(path, 2, 1, time=3, header=header).item_ids,
+        lambda: read_pairs(path, header=header)[1],
+        lambda: read_labels(path, header=header)[0],
+        lambda: read_attributes(path, header=header)[0],
+        lambda: read_ids(path),
+    ]
+    for read in readers:
+        try:
+            ids = read().tolist()
+        except InputError as error:
+            assert "any.csv" in str(error)
+        else:
+            assert ids and all(node and node == node.strip() for node in ids)

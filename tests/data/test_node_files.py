@@ -76,9 +76,9 @@ def test_attributes_that_fit_no_node_are_refused(given, message):
         ("label,movie\nrock,2\npop,10\n", {}),
         ("10 pop\n2 rock\n", {}),
         ("movie,genre\n10,pop\n2,rock\n", {}),
-        ("user,item,type,genre\na,10,view,pop\nb,10,buy,pop\nb,2,buy,rock\n", dict(label="genre")),
-        ("a\t10\t0\tpop\na\t2\t0\trock\n", dict(id=2, label=4)),
-        ("user,item,label\n10,x,pop\n2,x,rock\n", dict(side="user")),
+        ("user,item,type,genre\na,10,view,pop\nb,10,buy,pop\nb,2,buy,rock\n", {"label": "genre"}),
+        ("a\t10\t0\tpop\na\t2\t0\trock\n", {"id": 2, "label": 4}),
+        ("user,item,label\n10,x,pop\n2,x,rock\n", {"side": "user"}),
     ],
 )
 def test_labels(file, content, options):

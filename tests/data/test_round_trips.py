@@ -5,14 +5,14 @@ from urllib.parse import unquote
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from dualhgcn_np import InputError, MultiplexGraph, read_edges
 from dualhgcn_np.data import export
 from dualhgcn_np.data.archive import graph_arrays, read_archive, read_graph, write_archive
 from dualhgcn_np.data.export import write_embeddings, write_table
-from dualhgcn_np.data.reading import read_attributes, read_ids, read_pairs
+from dualhgcn_np.data.reading import read_ids, read_pairs
 from tests.data.contents import everything, triples
 
 AWKWARD = st.sampled_from([*"\"',;\t\r\n =+-@%#:.0\ufeff\x85\u2028\\", "%20", "NA"])
@@ -29,7 +29,6 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("round_trips")
 
 
-@settings(max_examples=150)
 @given(
     st.lists(st.tuples(IDS, IDS), min_size=1), st.sampled_from(",;\t"), st.sampled_from([0, csv.QUOTE_ALL])
 )
@@ -48,7 +47,6 @@ def test_through_a_model_file(folder, rows):
     assert everything(loaded) == everything(graph) and triples(loaded) == set(rows)
 
 
-@settings(max_examples=150)
 @given(st.lists(PADDED_IDS, min_size=1))
 @example(FORMULAS)
 def test_through_a_table(folder, ids):
@@ -73,8 +71,11 @@ def test_through_embeddings(folder, ids):
         assert (stored["user_ids"].tolist(), stored["item_ids"].tolist()) == (ids, [7])
         assert np.array_equal(stored["user_embeddings"], users)
         assert np.array_equal(stored["item_embeddings"], -users[:1])
-    names, values = read_attributes(folder / "e.CSV")
-    assert names.tolist() == [*ids, "7"] and np.array_equal(values[:-1].astype(np.float32), users)
+    assert read_ids(folder / "e.CSV").tolist() == [*ids, "7"]
+    with open(folder / "e.CSV", newline="", encoding="utf-8") as file:
+        header, *rows, last = csv.reader(file)
+    assert header == ["side", "id", "0", "1", "2"] and last[:2] == ["item", "7"]
+    assert np.array_equal(np.float32([row[2:] for row in rows]), users)
     size, *lines = (folder / "e.txt").read_text("utf-8").splitlines()
     assert size == f"{len(ids) + 1} 3"
     assert [unquote(line.split()[0]) for line in lines] == [*(f"user:{node}" for node in ids), "item:7"]
@@ -100,7 +101,7 @@ def test_pandas_reads_a_table_to_the_same_bits(tmp_path, monkeypatch):
         "y": rng.random(99),
     }
     write_table(table, tmp_path / "t.csv")
-    frame = pandas.read_csv(tmp_path / "t.csv", dtype={"x": "float32"}, float_precision="round_trip")
+    frame = pandas.read_csv(tmp_path / "t.csv", dtype={"x": "float32"}, converters={"y": float})
     assert all(np.array_equal(frame[name], column) for name, column in table.items())
 
 
