@@ -61,7 +61,7 @@ class MaskedNetwork:
             x = x + item_attributes @ value["items.W"][: self.taste]
         y = self.convolutions.forward(x)
         self._sent = y if self.inter else x
-        self._table = np.exp(BITS @ value["kinds"]).astype(self.dtype)
+        self._table = np.exp(BITS @ value["kinds"] * self.intra).astype(self.dtype)
         message = self.pairs.users.weighted(self._table).multiply(self._sent, self.unit_users.out)
         if user_attributes is not None:
             message += user_attributes @ value["users.W"][: self.taste]
