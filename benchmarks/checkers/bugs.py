@@ -17,6 +17,8 @@ from dualhgcn_np.nn.layers import HypergraphLayer
 from dualhgcn_np.nn.logistic import LogisticLoss
 from dualhgcn_np.nn.messages import Messages
 from dualhgcn_np.nn.network import Network
+from dualhgcn_np.nn.propagation import SummedConvolutions, UnitRows
+from dualhgcn_np.nn.ranker import Ranker
 from dualhgcn_np.nn.sparse import SparseOperator, inverse_power
 
 
@@ -273,3 +275,25 @@ for _name, _mistake in {
     "sigmoid′ for tanh′": {"tanh_slope": lambda h: h * (1 - h)},
 }.items():
     bug(_name, TiedAutoencoder, "loss_and_gradient", "autoencoder")(dense_autoencoder(**_mistake))
+
+
+# The default network and the ranker
+
+
+@bug("a row's length treated as constant", UnitRows, model="default")
+def _(backward, self, gradient):
+    with patch.object(self, "out", padded_copy(np.zeros_like(self.out))):
+        return backward(self, gradient)
+
+
+@bug("one convolution too few", SummedConvolutions, model="default", layers=2)
+def _(backward, self, *arguments):
+    with patch.object(self, "layers", self.layers - 1):
+        return backward(self, *arguments)
+
+
+@bug("a repeated list counted once", Ranker, "loss_and_gradient", "ranker")
+def _(loss_and_gradient, self, batch):
+    loss = loss_and_gradient(self, batch)
+    loss_and_gradient(self, np.unique(batch))
+    return loss

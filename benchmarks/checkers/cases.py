@@ -7,7 +7,12 @@ import numpy as np
 from benchmarks.checkers.bugs import BUGS
 from benchmarks.checkers.functions import FUNCTIONS
 from dualhgcn_np.data.synthetic import generate_shop
-from dualhgcn_np.embedding.checking import autoencoder_problem, generic_learner, learner_problem
+from dualhgcn_np.embedding.checking import (
+    autoencoder_problem,
+    generic_learner,
+    learner_problem,
+    ranker_problem,
+)
 from dualhgcn_np.embedding.settings import resolve
 from dualhgcn_np.gradcheck import in_place
 from dualhgcn_np.gradcheck.objective import Problem
@@ -25,6 +30,8 @@ REGIMES = {
 }
 CORRECT_MODELS = {f"network, {regime}": {"regime": regime} for regime in REGIMES} | {
     "network, sym and union": {"conv": "sym", "base": "union"},
+    "default network": {"model": "default"},
+    "ranker": {"model": "ranker"},
     "autoencoder": {"model": "autoencoder"},
     "autoencoder, saturated": {"model": "autoencoder", "regime": "huge weights"},
 }
@@ -42,8 +49,11 @@ def model_problem(seed, model="paper", regime="plain", **settings):
     graph = graph.with_matrices(graph.matrices[:2], graph.types[:2])
     if model == "autoencoder":
         loss, gradient, params = autoencoder_problem(graph, 3, seed)
+    elif model == "ranker":
+        loss, gradient, params = ranker_problem(seed, features=4)
     else:
-        settings = resolve({"preset": model, "dim": 3, "init": "svd", "dropout": 0.3} | settings)
+        dim = 3 if model == "paper" else 6
+        settings = resolve({"preset": model, "dim": dim, "init": "svd", "dropout": 0.3} | settings)
         learner = generic_learner(graph, settings, seed)
         loss, gradient, params = learner_problem(learner, seed)
         if model == "paper":  # spare every checker a backward pass with each loss

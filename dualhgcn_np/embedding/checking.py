@@ -15,13 +15,15 @@ from dualhgcn_np.gradcheck import in_place
 from dualhgcn_np.gradcheck.objective import Problem
 from dualhgcn_np.kernels.randomness import draw_key
 from dualhgcn_np.nn.autoencoder import TiedAutoencoder
+from dualhgcn_np.nn.ranker import Lists, Ranker
 
 MAX_WEIGHTS = 1_000_000
 
 
 def model_problems(settings: Settings, seed: int) -> dict[str, Problem]:
     """Every loss that a fit with these settings descends, by title."""
-    graph, rng = generate_shop(users=30, items=20, edges=200, seed=seed), np.random.default_rng(seed)
+    items = 20 if settings.preset == "paper" else 150  # most of the default network's weights are per item
+    graph, rng = generate_shop(30, items, 200 + items, seed), np.random.default_rng(seed)
     if settings.target is not None:
         graph.type_index(settings.target)
     if settings.preset == "default":  # here attributes have weights of their own
@@ -31,6 +33,8 @@ def model_problems(settings: Settings, seed: int) -> dict[str, Problem]:
     problems = {"network": learner_problem(generic_learner(graph, settings, seed), seed)}
     if settings.init == "autoencoder":
         problems["autoencoder"] = autoencoder_problem(graph, settings.dim, seed)
+    if settings.preset == "default":
+        problems["ranker"] = ranker_problem(seed)
     return problems
 
 
@@ -57,6 +61,18 @@ def autoencoder_problem(graph: MultiplexGraph, dim: int, seed: int) -> Problem:
     )
     _jitter(values, seed)
     return in_place(values, gradients, autoencoder.loss_and_gradient)
+
+
+def ranker_problem(seed: int, features: int = 12) -> Problem:
+    """On ten lists of random features, with a batch that repeats some of them."""
+    rng = np.random.default_rng(seed)
+    positives = rng.integers(1, 4, size=10)
+    bounds = np.cumsum([0, *(positives + rng.integers(1, 9, size=10))])
+    x, offsets = rng.normal(size=(bounds[-1], features)), rng.random(bounds[-1])
+    ranker = Ranker(Lists(x, offsets, bounds, positives, rng.uniform(0.5, 2, 10), np.arange(10)))
+    batch = rng.integers(10, size=16)
+    _jitter(ranker.named()[0], seed)
+    return in_place(*ranker.named(), lambda: ranker.loss_and_gradient(batch))
 
 
 def _jitter(values: Weights, seed: int) -> None:

@@ -7,7 +7,7 @@ def walk(line: Line, stop_at_kinks: bool) -> Verdict | None:
     """Often two evaluations for a correct gradient. None if it leaves any doubt."""
     top = line.lowest_start()
     while top < 0 and abs(line.central(top).slope - line.claim) <= 16 * line.central(top).rounding:
-        top = min(0, top + 4)
+        top = top + 4 if top < -6 else 0
     if verdict := _within_rounding(line, top, line.central(top)):
         return verdict
     for rung in range(top - 1, top - 7, -1):

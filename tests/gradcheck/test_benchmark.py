@@ -7,28 +7,30 @@ from benchmarks.checkers.__main__ import main
 from benchmarks.checkers.bugs import BUGS
 from benchmarks.checkers.cases import CORRECT_MODELS, bug_case, model_problem
 from dualhgcn_np.gradcheck import assert_gradients, check_gradients
+from tests.gradcheck import test_command
 from tests.graphs import awkward_graph
 from tests.nn import test_network
 
 # The others repeat a bug where it is harder to see.
 DISTINCT = [name for name, bug in BUGS.items() if "regime" not in bug.settings]
-PROJECT_TESTS = {
-    "paper": lambda settings: test_network.test_every_gradient_matches_finite_differences(
-        {"conv": "asym", "intra": True, "inter": True, "base": "merged", "layers": 2} | settings
-    ),
-    "autoencoder": lambda _: (
-        test_network.test_autoencoder_has_the_dense_loss_and_its_gradient.hypothesis.inner_test(
-            awkward_graph()
-        )
-    ),
-}
+
+
+def run_the_projects_test(bug):
+    if bug.model == "paper":
+        options = {"conv": "asym", "intra": True, "inter": True, "base": "merged", "layers": 2} | bug.settings
+        test_network.test_every_gradient_matches_finite_differences(options)
+    elif bug.model == "autoencoder":
+        test = test_network.test_autoencoder_has_the_dense_loss_and_its_gradient
+        test.hypothesis.inner_test(awkward_graph())
+    else:
+        test_command.test_each_loss_of_the_default_preset_has_the_right_gradient(bug.settings)
 
 
 @pytest.mark.parametrize("name", DISTINCT)
 def test_the_projects_gradient_tests_fail_on_each_bug(name):
     bug = BUGS[name]
     with bug.planted(), pytest.raises(AssertionError, match=r"(?s)gradient check failed.*WRONG"):
-        PROJECT_TESTS[bug.model](bug.settings)
+        run_the_projects_test(bug)
 
 
 @pytest.mark.parametrize("name", BUGS)
