@@ -16,7 +16,7 @@ from dualhgcn_np.data.ids import Numbering, sorted_codes
 from dualhgcn_np.data.layout import Column, Request, lay_out
 from dualhgcn_np.data.limits import MAX_NODES, MAX_TYPES, require_at_most, require_memory
 from dualhgcn_np.data.lines import source_name
-from dualhgcn_np.data.lookalikes import report_lookalike_ids, report_lookalike_types
+from dualhgcn_np.data.lookalikes import report_lookalike_ids, report_lookalike_types, report_odd_end
 from dualhgcn_np.data.table import Table, open_table
 from dualhgcn_np.data.text_column import TextColumn
 from dualhgcn_np.data.times import bad_time, is_number, parse_times
@@ -91,8 +91,11 @@ class _Edges:
         return len(self.type_codes)
 
     def add(self, table: Table, columns: dict[str, int], only_type: str) -> None:
-        checked = 0
+        checked, last = 0, None
         for lines, cells in table.blocks(list(columns.values()), [columns[side] for side in SIDES]):
+            if last is None and table.header:
+                report_odd_end(table.name, lines, cells, columns, 0)
+            last = lines, cells
             for side in SIDES:
                 self.ids[side].extend(cells[columns[side]])
             if "type" not in columns:
@@ -107,6 +110,8 @@ class _Edges:
             if len(self) % ROWS_PER_MEMORY_CHECK < len(lines):
                 text = sum(column.size for column in self.ids.values())
                 require_memory(60.0 * len(self) + 4.0 * text, f"the first {len(self):,} rows")
+        if last is not None:
+            report_odd_end(table.name, *last, columns, -1)
         self.skipped += table.skipped
 
     def _add_times(self, table: Table, lines: Sequence[int], cells: Sequence[str]) -> None:

@@ -1,14 +1,15 @@
-"""Ids and types are never corrected. Two that were probably meant as one get a warning."""
+"""Values are never corrected. Those that were probably not meant as they stand get a warning."""
 
 import logging
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 log = logging.getLogger("dualhgcn_np")
 
 _INVISIBLE = "\ufeff\u200b\u00ad"
 _ROUNDED = re.compile(r"^[0-9][.,][0-9]+E\+[0-9]{2}$", re.MULTILINE)
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
 def _plain(text: str) -> str:
@@ -28,6 +29,21 @@ def report_lookalike_ids(ids: Sequence[str], side: str) -> None:
 def report_lookalike_types(types: Sequence[str]) -> None:
     looks = [" ".join(_plain(name).casefold().split()).strip(".,;:!'\"") or name for name in types]
     _report(types, [look.removesuffix(".0") for look in looks], "edge types", "punctuation or Unicode form")
+
+
+def report_odd_end(
+    name: str, lines: Sequence[int], cells: Sequence[Sequence[str]], columns: Mapping[str, int], row: int
+) -> None:
+    """Spreadsheets put units in a table's first `row` and totals in its last, and give neither a type."""
+    typed = (
+        [bool(cell.strip()) for cell in cells[columns["type"]]] if "type" in columns else [True] * len(lines)
+    )
+    alone_untyped = not typed[row] and all(typed[1:-1])
+    no_ids = not any(
+        character.isalnum() for side in ("user", "item") for character in cells[columns[side]][row]
+    )
+    if alone_untyped or no_ids or _TOTAL.fullmatch(cells[0][row]):
+        log.warning(f"{name}, line {lines[row]} is read as an edge; remove it if it holds units or totals")
 
 
 def _report(texts: Sequence[str], looks: list[str], what: str, difference: str) -> None:

@@ -183,6 +183,23 @@ def test_values_that_were_probably_changed_on_the_way_are_kept_and_reported(file
     assert [record.levelname for record in caplog.records] == ["WARNING"]
 
 
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        (CLEAN, []),
+        (CLEAN + "li,7,\nli,8,\n", []),
+        (CLEAN + "37,50,\n", [5]),
+        ("user,item\n-,-\n1,2\n3,4\nTotal,6\n", [2, 5]),
+    ],
+)
+def test_a_row_of_units_or_totals_is_reported(file, caplog, content, lines):
+    path = file(content)
+    read_edges(path)
+    assert [message.partition(" is read")[0] for message in caplog.messages] == [
+        f"{path}, line {n}" for n in lines
+    ]
+
+
 def test_several_files(file):
     views, buys = file("1 2 1700000000\n1 3 1700000001\n", "v.txt"), file("item,user\n3,1\n", "b.csv")
     assert triples(read_edges({"view": views, "buy": buys})) == {
