@@ -62,13 +62,13 @@ def softmax_lists(
 
     With Z = Σ exp(score + offset) over its negatives, the lists n = lists[cuts[block] : cuts[block + 1]] give
 
-        losses[block] = Σₙ list_weights[n] · Σₚ ( log(1 + Z / exp(score(p))) + anchor·log²Z )
+        losses[block] = Σₙ list_weights[n] · Σₚ ( log(1 + Z / exp(score(p) + offset(p))) + anchor·log²Z )
 
-    and gradients[block], of the shape of `weights`, unless `gradients` is empty.
+    and gradients[block], of the shape of `weights`.
     """
     depth, width, zero, loss = x.shape[1], weights.shape[1], splat(x, 0), 0.0
-    if len(gradients):
-        gradients[block].fill(0)
+    sums = gradients[block]
+    sums.fill(0)
     for n in lists[cuts[block] : cuts[block + 1]]:
         rows, offset, weight = x[bounds[n] : bounds[n + 1]], offsets[bounds[n] :], list_weights[n]
         hidden, slopes = np.empty((len(rows), width), x.dtype), np.empty(len(rows), x.dtype)
@@ -81,18 +81,15 @@ def softmax_lists(
             mass += at(slopes, row)
         log_z, pull = peak + math.log(mass), 0.0
         for row in range(positives[n]):
-            gap = log_z - at(slopes, row)
+            gap = log_z - at(slopes, row) - at(offset, row)
             small = math.exp(-abs(gap))
             loss += weight * (max(gap, 0) + math.log(1 + small) + anchor * log_z**2)
             slope = weight * (1 if gap > 0 else small) / (1 + small)
             put(slopes, row, -slope)
             pull += slope + weight * 2 * anchor * log_z
-        if not len(gradients):
-            continue
         for row in range(positives[n], len(rows)):
             put(slopes, row, at(slopes, row) * pull / mass if at(slopes, row) > 1e-12 else 0)
 
-        sums = gradients[block]
         for column in range(0, width, LANES):
             output, d_bias, d_output = load(weights, depth + 1, column), load(sums, depth, column), load(sums, depth + 1, column)
             for row in range(len(rows)):

@@ -18,7 +18,8 @@ def hide_entries(
     codes: np.ndarray,
     strides: tuple[int, int],
     key: int,
-    shares: tuple[float, float],
+    share: float,
+    bits: int,
     lanes: np.ndarray,
     askable: np.ndarray,
     shown: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -27,25 +28,25 @@ def hide_entries(
 ) -> None:
     """Sorts each row's entries into `shown` (stops, indices, codes) and `hidden` (stops, indices).
 
-    Both keep the rows' starts. `hidden` lists the entries that lost a bit of askable[column].
+    Both keep the rows' starts. `hidden` lists only the columns that are `askable`.
     An entry draws a number in [0, 1) from strides · (row, column), so a transpose can draw the same.
-    Below shares[0] its whole code is hidden, and below shares[1] only bit 0, which may put it in both.
+    Below `share` it loses the `bits` of its code, which puts it in both lists if it has others.
     counts[row] = Σ lanes[shown code], where `lanes` is (codes, LANES).
     """
-    whole, partly = np.int64(shares[0] * 2.0**32), np.int64(shares[1] * 2.0**32)
+    threshold = np.int64(share * 2.0**32)
     for row in range(bounds[block], bounds[block + 1]):
         kept = lost = np.int64(at(indptr, row))
         count = splat(lanes, 0)
         for entry in range(kept, at(indptr, row + 1)):
             column, code = at(indices, entry), at(codes, entry)
             draw = np.int64(random_bits(key, row * strides[0] + column * strides[1]) >> np.uint64(32))
-            gone = code & (255 * (draw < whole) | (draw < partly))
+            gone = code & bits * (draw < threshold)
             # Both are written and one is kept: a branch here could not be predicted.
             put(shown[1], kept, column)
             put(shown[2], kept, code ^ gone)
             put(hidden[1], lost, column)
             kept += gone != code
-            lost += gone & at(askable, column) != 0
+            lost += (gone != 0) & askable[np.uint32(column)]
             count += load(lanes, code ^ gone, 0)
         shown[0][row], hidden[0][row] = kept, lost
         for lane in range(len(counts)):

@@ -56,7 +56,8 @@ def describe_pairs(
             tile = add_product((zero, zero, zero, zero), directions, rows, panel, 0, column, depth)
             store_tile(cosines, (0, 1, 2, 3), column, tile)
         for i in range(min(4, last - entry)):
-            if place := at(places, rows[i]):
+            place = at(places, at(indices, entry + i))
+            if place:
                 cosines[i, place - 1] = -1
             members = 2 * at(codes, entry + i) + 1
             for column in range(0, width, LANES):

@@ -106,3 +106,22 @@ def top_dot_products(
                             offer(scores[query], indices[query], products[i, lane], label)
     for row in range(start, stop):
         sort_heap(scores[row], indices[row])
+
+
+@threaded
+def top_of_lists(
+    block: int,
+    worker: int,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    values: np.ndarray,
+    labels: np.ndarray,
+    scores: np.ndarray,
+    indices: np.ndarray,
+) -> None:
+    """scores[block] and indices[block] get the best `values` among starts[block] : stops[block], and their labels."""
+    best, labelled = scores[block], indices[block]
+    clear_heap(best, labelled)
+    for row in range(starts[block], stops[block]):
+        offer(best, labelled, values[row], labels[row])
+    sort_heap(best, labelled)

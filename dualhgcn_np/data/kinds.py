@@ -14,6 +14,11 @@ KINDS = 6
 BITS = np.arange(1 << KINDS)[:, None] >> np.arange(KINDS) & 1  # (codes, kinds)
 
 
+def wanted_bits(target: str | None) -> int:
+    """The bits of the edges that lists should predict, and so leave out once they exist."""
+    return len(BITS) - 1 if target is None else 1
+
+
 def assign_kinds(graph: MultiplexGraph, target: str | None, earlier: np.ndarray | None = None) -> np.ndarray:
     """The kind of each type. The target is kind 0, and the first types keep their `earlier` kinds."""
     sizes = np.array([matrix.nnz for matrix in graph.matrices], float)

@@ -9,7 +9,7 @@ from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.data.limits import require_at_most
 from dualhgcn_np.data.synthetic import generate_shop
 from dualhgcn_np.embedding.learner import Learner, Weights
-from dualhgcn_np.embedding.model import LEARNERS
+from dualhgcn_np.embedding.fitting import LEARNERS
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.gradcheck import in_place
 from dualhgcn_np.gradcheck.objective import Problem
@@ -69,7 +69,7 @@ def ranker_problem(seed: int, features: int = 12) -> Problem:
     positives = rng.integers(1, 4, size=10)
     bounds = np.cumsum([0, *(positives + rng.integers(1, 9, size=10))])
     x, offsets = rng.normal(size=(bounds[-1], features)), rng.random(bounds[-1])
-    ranker = Ranker(Lists(x, offsets, bounds, positives, rng.uniform(0.5, 2, 10), np.arange(10)))
+    ranker = Ranker(Lists(x, offsets, bounds, positives, rng.uniform(0.5, 2, 10)))
     batch = rng.integers(10, size=16)
     _jitter(ranker.named()[0], seed)
     return in_place(*ranker.named(), lambda: ranker.loss_and_gradient(batch))

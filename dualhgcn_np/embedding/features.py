@@ -1,11 +1,9 @@
-"""Initial features: from attributes, from a tied autoencoder, or from a truncated SVD."""
+"""Initial features: from a tied autoencoder, or from a truncated SVD."""
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
-from dualhgcn_np.data.attributes import Attributes
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded, padded_copy
 from dualhgcn_np.nn.adam import Adam
@@ -64,40 +62,3 @@ def _on_principal_axes(matrix: np.ndarray, whiten: bool) -> np.ndarray:
     axes *= real / np.sqrt(np.where(real & whiten, variances, 1))
     matrix[...] = matrix @ axes[:, ::-1].astype(matrix.dtype)
     return matrix
-
-
-class AttributeEncoder:
-    """Standardizes attributes, and reduces them by PCA if there are more than `dim` columns.
-
-    The rows that it was fitted on come out with a mean square length of 1, whatever their units.
-    """
-
-    def __init__(self, attributes: Attributes, dim: int) -> None:
-        known = attributes.values[attributes.known]
-        self.peak = np.maximum(np.abs(known).max(axis=0), np.finfo(float).tiny)  # so that squares stay finite
-        known = known / self.peak
-        self.mean, spread = known.mean(axis=0), known.std(axis=0)
-        scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-12)
-        standard = (known - self.mean) * scale
-        axes = np.eye(min(len(scale), dim))
-        if len(scale) > dim:
-            from sklearn.utils.extmath import randomized_svd
-
-            axes = randomized_svd(standard, dim, random_state=0)[2].T
-        length = np.sqrt(np.square(standard @ axes).sum(axis=1).mean())
-        self.projection = np.pad(scale[:, None] * axes / (length or 1), ((0, 0), (0, dim - axes.shape[1])))
-
-    def encode(self, attributes: Attributes) -> np.ndarray:
-        """(nodes, dim). A node without attributes gets zeros, which is the mean."""
-        return (attributes.values / self.peak - self.mean) @ self.projection * attributes.known[:, None]
-
-
-def attribute_features(
-    graph: MultiplexGraph, fitted_on: MultiplexGraph, dim: int, dtype: DTypeLike
-) -> list[np.ndarray | None]:
-    """For each side, (nodes, dim) or None, on the scales of the graph that the weights were fitted on."""
-    sides = (
-        (graph.user_attributes, fitted_on.user_attributes),
-        (graph.item_attributes, fitted_on.item_attributes),
-    )
-    return [now and AttributeEncoder(first or now, dim).encode(now).astype(dtype) for now, first in sides]

@@ -24,6 +24,7 @@ class Learner(ABC):
 
     parameters: Parameters
     epsilon = 1e-8  # Adam's
+    averaging = 0.0  # the result is a running mean of the parameters, which keeps this share at each step
 
     @abstractmethod
     def __init__(

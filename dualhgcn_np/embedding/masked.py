@@ -1,43 +1,60 @@
 """The default recipe: hide some pairs in each epoch, and learn to find them from the rest."""
 
+from dataclasses import replace
+
 import numpy as np
+import scipy.sparse as sp
 
 from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.kinds import BITS, assign_kinds, coded_pairs
+from dualhgcn_np.data.kinds import BITS, assign_kinds, coded_pairs, wanted_bits
 from dualhgcn_np.data.limits import require_memory
-from dualhgcn_np.embedding.features import attribute_features, incidence_features
+from dualhgcn_np.embedding.attributes import encode, encoder_shapes, encoders
+from dualhgcn_np.embedding.features import incidence_features
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.embedding.validation import wanted_edges
-from dualhgcn_np.kernels.vectors import aligned_zeros, padded
-from dualhgcn_np.nn import masked_network
-from dualhgcn_np.nn.masked_network import MaskedNetwork, parameter_shapes, taste_width
+from dualhgcn_np.kernels.vectors import aligned_zeros, padded, padded_copy
+from dualhgcn_np.nn.masked_network import (
+    LENGTH,
+    MaskedNetwork,
+    kind_weights,
+    parameter_shapes,
+    taste_width,
+    user_rows,
+)
 from dualhgcn_np.nn.masking import MaskedPairs
+from dualhgcn_np.nn.propagation import UnitRows
 from dualhgcn_np.nn.softmax import SoftmaxLoss
-from dataclasses import replace
-PARTLY = 0.5
-KNOWN_ALL = False
-def start_matrix(m): return m
+from dualhgcn_np.nn.sparse import inverse_power, scaled
+
+STARTING_POPULARITY = 0.5
+
+
+def _pair_weights(settings: Settings) -> np.ndarray:
+    """By code. The union has a hyperedge for each type, so there a pair counts once for each of its kinds."""
+    return np.asarray(BITS.sum(axis=1) if settings.base == "union" else BITS.any(axis=1))
 
 
 class MaskedLearner(Learner):
+    """`emphasis` scales the items' biases in the embeddings, but not in the loss. Validation sets it."""
+
     epsilon = 1e-14  # the loss is a mean, so an item's gradient shrinks as the graph grows
+    averaging = 0.85
 
     def __init__(
         self, graph: MultiplexGraph, settings: Settings, seed: int, start: Trained | None = None
     ) -> None:
         width, taste, dtype = padded(settings.dim), taste_width(settings.dim), np.dtype(settings.dtype)
-        vectors = 3 * graph.n_users + 8 * graph.n_items + 70 * min(settings.negatives, graph.n_items)
+        vectors = 3 * graph.n_users + 10 * graph.n_items + 66 * min(settings.negatives, graph.n_items)
         require_memory(vectors * width * dtype.itemsize + 50 * graph.pairs.nnz, "training")
-        self._shapes = self.weight_shapes(graph, settings)
-        earlier = None if start is None else start.weights["type_kinds"].astype(np.int32)
-        self.kinds = assign_kinds(graph, settings.target, earlier)
-        pair_weights = BITS.sum(axis=1) if settings.base == "union" else BITS.any(axis=1)
-        self.pairs = MaskedPairs(coded_pairs(graph, self.kinds), pair_weights, dtype)
-        users, items = attribute_features(graph, graph if start is None else start.graph, taste, dtype)
+        self.settings, self._shapes = settings, self.weight_shapes(graph, settings)
+        self.kinds = assign_kinds(graph, settings.target, start and start.weights["type_kinds"])
+        self.emphasis = 1.0 if start is None else float(start.weights["emphasis"])
+        self.pairs = MaskedPairs(coded_pairs(graph, self.kinds), _pair_weights(settings), dtype)
+        self._encoders = encoders(graph, taste, start)
         self.network = MaskedNetwork(
             self.pairs,
-            (users, items),
+            (encode(graph, self._encoders, "users", dtype), encode(graph, self._encoders, "items", dtype)),
             dim=settings.dim,
             layers=settings.layers,
             conv=settings.conv,
@@ -47,17 +64,14 @@ class MaskedLearner(Learner):
         self.parameters = self.network.parameters
         value = self.parameters.value
         if start is None:
-            rng = np.random.default_rng(seed)
-            value["X"][:, :taste] = incidence_features(start_matrix(graph.pairs.T.tocsr()), replace(settings, dim=taste), rng)
-            value["popularity"][0] = masked_network.PRIOR / masked_network.GAIN
+            value["X"][:, :taste] = self._starting_inputs(replace(settings, dim=taste), seed)
+            value["popularity"][0] = STARTING_POPULARITY
         else:
-            for name in value.keys() & start.weights.keys():
+            for name in value:
                 corner(value[name], start.weights[name].shape)[...] = start.weights[name]
-        share = settings.dropout
-        self.shares = share, share if settings.target is None else share + (1 - share) * PARTLY
         self.loss = SoftmaxLoss(
             self.pairs,
-            graph.pairs if KNOWN_ALL else wanted_edges(graph, settings.target),
+            wanted_edges(graph, settings.target),
             settings.negatives,
             settings.negative_power,
             settings.positive_weight,
@@ -65,16 +79,30 @@ class MaskedLearner(Learner):
         )
         self._d_users, self._d_items = (aligned_zeros((n, width), dtype) for n in graph.pairs.shape)
 
+    def _starting_inputs(self, settings: Settings, seed: int) -> np.ndarray:
+        users, items = self.pairs.users, self.pairs.items
+        shape = len(items.indptr) - 1, len(users.indptr) - 1
+        matrix = sp.csr_array((np.ones(len(items.indices), np.float32), items.indices, items.indptr), shape)
+        if settings.init == "svd":  # of D^-½·H·B^-½, whose singular vectors are the eigenvectors of Θ
+            rows, columns = (inverse_power(np.diff(side.indptr), 0.5) for side in (items, users))
+            matrix = scaled(matrix, rows, columns, np.float32)
+        return incidence_features(matrix, settings, np.random.default_rng(seed))
+
     @staticmethod
     def weight_shapes(graph: MultiplexGraph, settings: Settings) -> dict[str, tuple[int, ...]]:
+        taste = taste_width(settings.dim)
         given = graph.user_attributes is not None, graph.item_attributes is not None
-        return parameter_shapes(graph.n_items, taste_width(settings.dim), given) | {
-            "type_kinds": (len(graph.types),)
-        }
+        shapes = parameter_shapes(graph.n_items, taste, given) | encoder_shapes(graph, taste)
+        return shapes | {"sent": (graph.n_items, taste), "type_kinds": (len(graph.types),), "emphasis": ()}
 
     def weights(self) -> Weights:
-        values = {name: array.copy() for name, array in self.named()[0].items()}
-        return values | {"type_kinds": self.kinds.astype(self.network.dtype)}
+        """Call `embeddings` first: `sent` is what the items then sent to the users."""
+        arrays = self.parameters.value | {"sent": self.network.sent, "type_kinds": self.kinds}
+        arrays["emphasis"] = np.array(self.emphasis)
+        return self._encoders | {
+            name: np.array(corner(array, self._shapes[name]), self.settings.dtype)
+            for name, array in arrays.items()
+        }
 
     def named(self) -> tuple[Weights, Weights]:
         value, gradient = (
@@ -84,12 +112,31 @@ class MaskedLearner(Learner):
         return value, gradient
 
     def loss_and_gradient(self, key: int) -> float:
-        self.pairs.hide(self.shares, key)
+        self.pairs.hide(self.settings.dropout, wanted_bits(self.settings.target), key)
         loss = self.loss.value_and_gradient(*self.network.forward(), self._d_users, self._d_items, key)
         self.network.backward(self._d_users, self._d_items)
         return loss
 
     def embeddings(self) -> tuple[np.ndarray, np.ndarray]:
-        self.pairs.hide((0.0, 0.0), 0)
-        users, items = self.network.forward()
-        return users[:, : self.network.dim].copy(), items[:, : self.network.dim].copy()
+        self.pairs.hide(0.0, 0, 0)
+        users, items = (z[:, : self.settings.dim].copy() for z in self.network.forward())
+        return users, emphasized(items, self.emphasis)
+
+
+def emphasized(items: np.ndarray, factor: float) -> np.ndarray:
+    """Scales the biases in the items' embeddings, in place."""
+    items[:, taste_width(items.shape[1]) : -1] *= factor
+    return items
+
+
+def fold_in(weights: Weights, settings: Settings, coded: sp.csr_array, inputs: np.ndarray | None) -> np.ndarray:
+    """Embeddings for users with the `coded` pairs and encoded attributes, while every item stays as it is."""
+    matrix = sp.csr_array((kind_weights(weights["kinds"])[coded.data], coded.indices, coded.indptr), coded.shape)
+    message = np.zeros((coded.shape[0], settings.dim), settings.dtype)
+    message[:, : taste_width(settings.dim)] = matrix @ weights["sent"]
+    if inputs is not None:
+        message[:, : taste_width(settings.dim)] += inputs @ weights["users.W"]
+    matrix.data = _pair_weights(settings)[coded.data].astype(settings.dtype)
+    message = padded_copy(message)
+    users = user_rows(message, matrix.sum(axis=1), settings.dim, UnitRows(message.shape, LENGTH, message.dtype))
+    return users[:, : settings.dim].copy()

@@ -5,26 +5,40 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse as sp
 
-from dualhgcn_np.data.archive import Archive, graph_arrays, read_graph, write_archive
+from dualhgcn_np.data.archive import Archive, write_archive
 from dualhgcn_np.data.atomic import FilePath
 from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.matrices import canonical
+from dualhgcn_np.embedding import newcomers
 from dualhgcn_np.embedding.estimator import Estimator, training_threads
-from dualhgcn_np.embedding.learner import Learner, Trained
-from dualhgcn_np.embedding.paper import PaperLearner
+from dualhgcn_np.embedding.fitting import Fit, Fitter
+from dualhgcn_np.embedding.saving import fit_arrays, fit_header, read_fit
 from dualhgcn_np.embedding.search import nearest
 from dualhgcn_np.embedding.settings import PAPER, Settings, checked, resolve, resolve_seed, resolve_threads
-from dualhgcn_np.embedding.training import HISTORY_COLUMNS, Training, history_arrays, read_history
-from dualhgcn_np.embedding.validation import ValidationScore, wanted_edges
-from dualhgcn_np.errors import DivergenceError, InputError
+from dualhgcn_np.embedding.training import HISTORY_COLUMNS
+from dualhgcn_np.errors import InputError
 
-LEARNERS: dict[str, type[Learner]] = {"default": PaperLearner, "paper": PaperLearner}
+UPDATE_EPOCHS = {"default": 10, "paper": 40}
 
 
 class DualHGCN(Estimator):
-    """Embeddings for users and items whose dot product scores a pair."""
+    """Embeddings for users and items whose dot product scores a pair.
+
+    A setting left at None takes the value of the `preset`, "default" or "paper". docs/settings.md has the
+    values, and what each setting means under each preset.
+
+    dim, layers: the width of the embeddings, and the number of convolutions.
+    conv, base: "sym" or "asym" for Θ; "merged" or "union" for the base hypergraph.
+    intra, inter: whether messages pass between edge types, and between the two sides.
+    init: "svd" or "autoencoder", for the initial features.
+    negatives, negative_power, positive_weight: how many, drawn by which power of the degree, and λ.
+    dropout, learning_rate, weight_decay, epochs: for Adam on the full batch.
+    target: the edge type to predict. None predicts pairs of any type.
+    dtype, n_threads, random_state, verbose: one seed gives the same bits at any thread count.
+    checkpoint: a folder in which a fit saves its progress, and from which the same fit resumes.
+
+    Fitted: `user_ids_`, `user_embeddings_`, `item_ids_`, `item_embeddings_`, `history_`, `graph_`, `settings_`.
+    """
 
     def __init__(
         self,
@@ -78,100 +92,57 @@ class DualHGCN(Estimator):
         """The published model and its settings, but for those given. It runs exactly `epochs` epochs."""
         return cls(**asdict(PAPER) | settings)
 
-    def fit(self, graph: MultiplexGraph, validation: sp.csr_array | None = None) -> Self:
-        """Train on `graph`. With `validation`, a (users, items) matrix of held-out pairs, stop early on those."""
+    def fit(self, graph: MultiplexGraph) -> Self:
+        """The default preset stops early by a validation split of its own, and ends on all the edges."""
         settings, seed = resolve(self.get_params()), resolve_seed(self.random_state)
         check_graph(graph)
-        if settings.target is not None:
-            settings = replace(settings, target=graph.types[graph.type_index(settings.target)])
-        score = None
-        if validation is not None:
-            validation = canonical(validation, "validation")
-            if validation.shape != graph.pairs.shape:
-                raise InputError(
-                    f"validation must have the shape {graph.pairs.shape}, not {validation.shape}"
-                )
-            if validation.nnz and settings.preset != "paper":
-                score = ValidationScore(wanted_edges(graph, settings.target), validation, seed)
-        return self._train(graph, settings, seed, None, score)
-
-    def update(self, graph: MultiplexGraph, epochs: int | None = None) -> Self:
-        """Add the edges, nodes and types of `graph` to the fitted ones, and train on from where it stands."""
-        self._check_fitted()
-        check_graph(graph)
-        epochs = -(-self.settings_.epochs // 10) if epochs is None else checked("epochs", epochs)
-        return self._train(
-            self.graph_.merged_with(graph), self.settings_, self.seed_ + 1, self._trained, None, epochs
-        )
-
-    def _train(
-        self,
-        graph: MultiplexGraph,
-        settings: Settings,
-        seed: int,
-        start: Trained | None,
-        score: ValidationScore | None,
-        epochs: int | None = None,
-    ) -> Self:
+        settings = replace(settings, target=target_name(graph, settings.target))
         if self.checkpoint is not None and self.random_state is None:
             raise InputError("checkpoint needs a random_state, or the next run would not be the same run")
         with training_threads(resolve_threads(self.n_threads)):
-            learner = LEARNERS[settings.preset](graph, settings, seed, start)
-            schedule = settings if epochs is None else replace(settings, epochs=epochs)
-            folder = None if self.checkpoint is None else Path(self.checkpoint)
-            history = Training(learner, schedule, seed, score, folder, self.verbose).run()
-            users, items = learner.embeddings()
-        if not (np.isfinite(users).all() and np.isfinite(items).all()):
-            raise DivergenceError.at_step(len(history), settings.learning_rate)
-        return self._adopt(Trained(graph, learner.weights()), settings, seed, history, users, items)
+            return self._adopt(self.fitter(settings, seed).fit(graph))
 
-    def _adopt(
-        self,
-        trained: Trained,
-        settings: Settings,
-        seed: int,
-        history: np.ndarray,
-        users: np.ndarray,
-        items: np.ndarray,
-    ) -> Self:
+    def update(self, graph: MultiplexGraph, epochs: int | None = None) -> Self:
+        """Add the edges, nodes and types of `graph` to the fitted ones, and train on in the same space.
+
+        `graph` may hold the new edges alone, or all. With epochs=0 new nodes join without any training.
+        """
+        fit = self.fitted()
+        check_graph(graph)
+        epochs = UPDATE_EPOCHS[fit.settings.preset] if epochs is None else checked("epochs", epochs)
+        merged = fit.graph.merged_with(newcomers.with_known_type_names(graph, fit.graph))
+        with training_threads(resolve_threads(self.n_threads)):
+            return self._adopt(self.fitter(fit.settings, fit.seed).resume(fit.trained, merged, epochs))
+
+    def fitter(self, settings: Settings, seed: int) -> Fitter:
+        return Fitter(settings, seed, None if self.checkpoint is None else Path(self.checkpoint), self.verbose)
+
+    def fitted(self) -> Fit:
+        self._check_fitted()
+        return self._fit
+
+    def _adopt(self, fit: Fit) -> Self:
         """Every fitted attribute is set here, at the end, so that a failed fit leaves the model as it was."""
-        self._trained, self.settings_, self.seed_ = trained, settings, seed
-        self.history_ = {
-            "epoch": np.arange(1, len(history) + 1),
-            **dict(zip(HISTORY_COLUMNS, history.T, strict=True)),
-        }
-        self.user_ids_, self.user_embeddings_ = trained.graph.user_ids, users
-        self.item_ids_, self.item_embeddings_ = trained.graph.item_ids, items
-        self.graph_ = trained.graph
+        self._fit, self.settings_ = fit, fit.settings
+        self.history_ = {"epoch": np.arange(1, len(fit.history) + 1)}
+        self.history_.update(zip(HISTORY_COLUMNS, fit.history.T, strict=True))
+        self.user_ids_, self.user_embeddings_ = fit.graph.user_ids, fit.users
+        self.item_ids_, self.item_embeddings_ = fit.graph.item_ids, fit.items
+        self.graph_ = fit.graph
         return self
 
-    def embed_graph(self, graph: MultiplexGraph) -> tuple[np.ndarray, np.ndarray]:
-        """User and item embeddings from the trained weights over other edges, with no training.
-
-        `graph` must begin with the fitted nodes and types, as the results of `graph_.merged_with` and
-        `graph_.without_pairs` do.
-        """
-        self._check_fitted()
-        known = self.graph_
-        for mine, given in (
-            (known.user_ids, graph.user_ids),
-            (known.item_ids, graph.item_ids),
-            (known.types, graph.types),
-        ):
-            if mine is not given and not np.array_equal(mine, given[: len(mine)]):
-                raise InputError(
-                    "the graph must begin with the fitted nodes and types: use graph_.merged_with"
-                )
+    def embed_users(self, events: Any) -> np.ndarray:
+        """Rows for `events.user_ids`, new or known, with no training. Or for a pair (ids, attributes)."""
+        fit = self.fitted()
+        users = newcomers.users_with_events(fit.graph, newcomers.as_events(events, fit.graph, "user"))
         with training_threads(resolve_threads(self.n_threads)):
-            return LEARNERS[self.settings_.preset](
-                graph, self.settings_, self.seed_, self._trained
-            ).embeddings()
+            return newcomers.embed_users(fit, users)
 
-    def embed_users(self, events: MultiplexGraph) -> np.ndarray:
-        """Embeddings for `events.user_ids`, new or known, with no training."""
-        self._check_fitted()
-        graph = self.graph_.merged_with(events)
-        return self.embed_graph(graph)[0][graph.user_index(events.user_ids)]
+    def embed_items(self, events: Any) -> np.ndarray:
+        """Rows for `events.item_ids`, new or known, with no training. Or for a pair (ids, attributes)."""
+        fit = self.fitted()
+        with training_threads(resolve_threads(self.n_threads)):
+            return newcomers.embed_items(fit, newcomers.as_events(events, fit.graph, "item"))
 
     def similar_users(self, user: Any, k: int = 10) -> dict[str, np.ndarray]:
         """The k other users of highest cosine: a table with columns user, rank and score."""
@@ -195,35 +166,12 @@ class DualHGCN(Estimator):
 
     def save(self, path: FilePath) -> None:
         """Write one file that `load` opens. An old file at `path` stays whole until the new one is."""
-        write_archive(path, {"kind": "DualHGCN", **self.to_header()}, self.to_arrays())
-
-    def to_header(self) -> dict[str, Any]:
-        self._check_fitted()
-        return {"embedding": {"settings": asdict(self.settings_), "seed": self.seed_}}
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        self._check_fitted()
-        return {
-            **graph_arrays(self.graph_),
-            **history_arrays(np.column_stack([self.history_[name] for name in HISTORY_COLUMNS])),
-            **{f"weights.{name}": array for name, array in self._trained.weights.items()},
-            "user_embeddings": self.user_embeddings_,
-            "item_embeddings": self.item_embeddings_,
-        }
+        write_archive(path, {"kind": "DualHGCN", **fit_header(self.fitted())}, fit_arrays(self.fitted()))
 
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:
-        """The inverse of `to_header` and `to_arrays`."""
-        settings, seed = resolve(archive.header["embedding"]["settings"]), archive.header["embedding"]["seed"]
-        graph = read_graph(archive)
-        shapes = LEARNERS[settings.preset].weight_shapes(graph, settings)
-        weights = {
-            name: archive.array(f"weights.{name}", settings.dtype, shape) for name, shape in shapes.items()
-        }
-        users = archive.array("user_embeddings", settings.dtype, (graph.n_users, settings.dim))
-        items = archive.array("item_embeddings", settings.dtype, (graph.n_items, settings.dim))
-        model = cls(**asdict(settings), random_state=seed)
-        return model._adopt(Trained(graph, weights), settings, seed, read_history(archive), users, items)
+        fit = read_fit(archive)
+        return cls(**asdict(fit.settings), random_state=fit.seed)._adopt(fit)
 
 
 def check_graph(graph: MultiplexGraph) -> None:
@@ -234,3 +182,13 @@ def check_graph(graph: MultiplexGraph) -> None:
         )
     if not graph.n_edges:
         raise InputError("the graph has no edges")
+
+
+def target_name(graph: MultiplexGraph, target: Any) -> str | None:
+    """As the graph spells it."""
+    if target is None:
+        return None
+    position = graph.type_index(target)
+    if not graph.matrices[position].nnz:
+        raise InputError(f"the target type {graph.types[position]!r} has no edges to learn from")
+    return graph.types[position]

@@ -4,13 +4,14 @@ import numpy as np
 
 from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.data.limits import require_memory
-from dualhgcn_np.embedding.features import attribute_features, incidence_features, unit_rows
+from dualhgcn_np.embedding.attributes import encode, encoder_shapes, encoders
+from dualhgcn_np.embedding.features import incidence_features, unit_rows
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded
 from dualhgcn_np.nn.hypergraphs import DualHypergraphs
 from dualhgcn_np.nn.logistic import LogisticLoss
-from dualhgcn_np.nn.network import Network, parameter_shapes
+from dualhgcn_np.nn.network import SIDES, Network, parameter_shapes
 
 
 class PaperLearner(Learner):
@@ -21,10 +22,12 @@ class PaperLearner(Learner):
         require_memory(_bytes_needed(graph, settings, self._shapes["features"][0]), "training")
         rng = np.random.default_rng(seed)
         self.hypergraphs = DualHypergraphs(graph.pairs, graph.matrices, settings.base)
+        self._encoders = encoders(graph, settings.dim, start)
         if start is None:
-            self.features = initial_features(graph, self.hypergraphs, settings, rng)
+            self.features = initial_features(graph, self.hypergraphs, settings, rng, self._encoders)
         else:
-            self.features = _carried_features(graph, self.hypergraphs, settings, start)
+            attributes = [encode(graph, self._encoders, side, settings.dtype) for side in SIDES]
+            self.features = _carried_features(attributes, self.hypergraphs, settings, start)
         self.network = Network(
             self.hypergraphs,
             self.features,
@@ -51,10 +54,11 @@ class PaperLearner(Learner):
         shapes = parameter_shapes(
             2 * len(graph.types) + 2, settings.dim, settings.layers, settings.intra, settings.inter
         )
+        shapes |= encoder_shapes(graph, settings.dim)
         return shapes | {"features": (graph.n_users + graph.n_items + int(members), settings.dim)}
 
     def weights(self) -> Weights:
-        arrays = self.parameters.value | {"features": self.features}
+        arrays = self.parameters.value | self._encoders | {"features": self.features}
         return {name: corner(arrays[name], shape).copy() for name, shape in self._shapes.items()}
 
     def named(self) -> tuple[Weights, Weights]:
@@ -79,10 +83,11 @@ def _bytes_needed(graph: MultiplexGraph, settings: Settings, rows: int) -> int:
 
 
 def initial_features(
-    graph: MultiplexGraph, hypergraphs: DualHypergraphs, settings: Settings, rng: np.random.Generator
+    graph: MultiplexGraph, hypergraphs: DualHypergraphs, settings: Settings, rng: np.random.Generator, maps: Weights | None = None
 ) -> np.ndarray:
     """(stacked rows, dim): a side's attributes if it has any, or else codes of each hypergraph's incidence rows."""
-    attributes = attribute_features(graph, graph, settings.dim, settings.dtype)
+    maps = maps or encoders(graph, settings.dim, None)
+    attributes = [encode(graph, maps, side, settings.dtype) for side in SIDES]
     features = np.zeros((hypergraphs.n_rows, settings.dim), settings.dtype)
     for group, rows in enumerate(np.split(features, hypergraphs.bounds[1:-1])):
         if (given := attributes[group % 2]) is not None:
@@ -93,12 +98,11 @@ def initial_features(
 
 
 def _carried_features(
-    graph: MultiplexGraph, hypergraphs: DualHypergraphs, settings: Settings, start: Trained
+    attributes: list[np.ndarray | None], hypergraphs: DualHypergraphs, settings: Settings, start: Trained
 ) -> np.ndarray:
     """Old rows keep their features. A new row averages those of the nodes that share its hyperedges."""
     old = DualHypergraphs(start.graph.pairs, start.graph.matrices)
     old_features = np.split(start.weights["features"], old.bounds[1:-1])
-    attributes = attribute_features(graph, start.graph, settings.dim, settings.dtype)
     groups: list[np.ndarray] = []
     for group, (members, incidence) in enumerate(
         zip(hypergraphs.members, hypergraphs.incidences, strict=True)

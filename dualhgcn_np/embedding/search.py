@@ -1,9 +1,9 @@
 """The best targets for many queries, by dot product."""
 
 import math
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from dualhgcn_np.kernels.topk import QUERIES_PER_BLOCK, top_dot_products
 from dualhgcn_np.kernels.vectors import LANES, aligned_zeros, padded
@@ -25,11 +25,11 @@ class DotProductIndex:
         self._panels[...] = rows.reshape(-1, LANES, rows.shape[1]).swapaxes(1, 2).reshape(-1, LANES)
 
     def top(
-        self, queries: np.ndarray, k: int, excluded: sp.csr_array | None = None
+        self, queries: np.ndarray, k: int, excluded: Any = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Positions (int32) and scores, both (queries, min(k, m)) and best first.
 
-        `excluded` is a (queries, m) CSR matrix with sorted indices. Where it leaves too few targets, the
+        `excluded` has the `indptr` and sorted `indices` of a (queries, m) CSR matrix. Where it leaves too few targets, the
         last places hold position −1 and score −∞.
         """
         queries = np.require(queries, self._panels.dtype, "CW")

@@ -56,7 +56,24 @@ PAPER = Settings(
     weight_decay=5e-4,
     epochs=400,
 )
-PRESETS = {"paper": PAPER, "default": replace(PAPER, preset="default")}
+DEFAULT = Settings(
+    preset="default",
+    dim=64,
+    layers=3,
+    conv="sym",
+    base="merged",
+    intra=True,
+    inter=True,
+    init="svd",
+    negatives=512,
+    negative_power=0.5,
+    positive_weight=0.5,
+    dropout=0.3,
+    learning_rate=0.03,
+    weight_decay=0.0,
+    epochs=150,
+)
+PRESETS = {"paper": PAPER, "default": DEFAULT}
 
 _CHOICES = {
     "preset": tuple(PRESETS),
@@ -66,6 +83,8 @@ _CHOICES = {
     "dtype": ("float32", "float64"),
     "intra": (True, False),
     "inter": (True, False),
+    "ranker": (True, False),
+    "unknown": ("raise", "popular"),
 }
 _RANGES: dict[str, tuple[type, float, float]] = {
     "dim": (Integral, 1, MAX_DIM),
@@ -73,6 +92,7 @@ _RANGES: dict[str, tuple[type, float, float]] = {
     "negatives": (Integral, 1, MAX_NEGATIVES),
     "epochs": (Integral, 0, math.inf),
     "n_threads": (Integral, 1, math.inf),
+    "n_jobs": (Integral, -1, math.inf),
     "k": (Integral, 1, math.inf),
     "random_state": (Integral, 0, math.inf),
     "negative_power": (Real, 0, 4),

@@ -3,9 +3,10 @@
 import hashlib
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,8 +20,9 @@ from dualhgcn_np.nn.adam import Adam
 HISTORY_COLUMNS = "loss", "seconds", "validation"
 CHECKPOINT_SECONDS = 30.0
 VALIDATE_EVERY = 10
-PATIENCE = 30  # epochs without a better validation score
+PATIENCE = 20  # epochs without a better validation score
 
+Step = TypeVar("Step")
 Validator = Callable[[np.ndarray, np.ndarray], float]  # from user and item embeddings; higher is better
 
 
@@ -38,15 +40,16 @@ class Training:
     def __post_init__(self) -> None:
         self.state = self.learner.parameters.state
         self.optimizer = Adam(
-            self.learner.parameters, self.settings.learning_rate, self.settings.weight_decay
+            self.learner.parameters, self.settings.learning_rate, self.settings.weight_decay, self.learner.epsilon
         )
         self.history: list[tuple[float, ...]] = []
-        self.best_values = self.state[0, : self.state.shape[1] if self.validate else 0].copy()
+        self.mean_values = self.state[0].copy() if self.learner.averaging else self.state[0]
+        self.best_values = self.state[0].copy() if self.validate else self.mean_values
 
     def run(self) -> np.ndarray:
         """Returns the history, (epochs run, HISTORY_COLUMNS). With validation it ends on the best epoch's values."""
         file, saved_at = None, time.monotonic()
-        for epoch in self._epochs():
+        for epoch in progress(range(self.settings.epochs), "training", "epoch", self.verbose):
             if epoch < len(self.history):  # restored from a checkpoint
                 continue
             if self._has_stalled():
@@ -59,8 +62,7 @@ class Training:
                 saved_at = time.monotonic()
         if file:
             self._save(file)
-        if self.validate:
-            self.state[0] = self.best_values
+        self.state[0] = self.best_values
         return np.reshape(self.history, (-1, len(HISTORY_COLUMNS)))
 
     def step(self) -> None:
@@ -69,29 +71,21 @@ class Training:
         if not math.isfinite(loss):
             raise DivergenceError.at_step(number, self.settings.learning_rate)
         self.optimizer.step()
+        if self.learner.averaging:
+            self.mean_values -= self.state[0]
+            self.mean_values *= min(self.learner.averaging, number / (number + 3))
+            self.mean_values += self.state[0]
         seconds, score = time.perf_counter() - started, math.nan
-        if self.validate and (number == 1 or number % VALIDATE_EVERY == 0 or number == self.settings.epochs):
+        if self.validate and (number % VALIDATE_EVERY == 0 or number == self.settings.epochs):
+            latest, self.state[0] = self.state[0].copy(), self.mean_values
             score = self.validate(*self.learner.embeddings())
+            self.state[0] = latest
         self.history.append((loss, seconds, score))
-        if self.validate and self.best_epoch() == number:
-            self.best_values[:] = self.state[0]
-
-    def best_epoch(self) -> int:
-        """Counted from 1. The later one wins a tie."""
-        return max(
-            ((score, n + 1) for n, (*_, score) in enumerate(self.history) if score == score), default=(0, 0)
-        )[1]
+        if self.validate and best_epoch(self.history) == number:
+            self.best_values[:] = self.mean_values
 
     def _has_stalled(self) -> bool:
-        return self.validate is not None and len(self.history) - self.best_epoch() >= PATIENCE
-
-    def _epochs(self) -> Iterable[int]:
-        if not self.verbose:
-            return range(self.settings.epochs)
-        from tqdm import trange
-
-        label = "validating" if self.validate else "training"
-        return trange(self.settings.epochs, desc=label, unit="epoch", leave=False, disable=None)
+        return self.validate is not None and len(self.history) - best_epoch(self.history) >= PATIENCE
 
     def _resume(self, folder: Path) -> Path:
         """Names this run's file, and loads it if it exists.
@@ -99,20 +93,35 @@ class Training:
         The first epoch's gradients depend on every edge and every starting value, so they identify the run.
         """
         digest = hashlib.sha256(self.state.data)
-        digest.update(repr((self.settings, self.seed, self.history[0][-1])).encode())
+        digest.update(repr((self.settings, self.seed, self.history[0][0], bool(self.validate))).encode())
         folder.mkdir(parents=True, exist_ok=True)
         file = folder / f"checkpoint-{digest.hexdigest()[:24]}.npz"
         if file.exists():
             archive = read_archive(file)
             self.state[...] = archive.array("state", self.state.dtype, self.state.shape)
-            self.best_values[:] = archive.array("best_values", self.state.dtype, self.best_values.shape)
+            for name in ("mean_values", "best_values"):
+                getattr(self, name)[:] = archive.array(name, self.state.dtype, self.state[0].shape)
             self.history = list(map(tuple, read_history(archive)))
             self.optimizer.steps = len(self.history)
         return file
 
     def _save(self, file: Path) -> None:
-        arrays = {"state": self.state, "best_values": self.best_values}
+        arrays = {"state": self.state, "mean_values": self.mean_values, "best_values": self.best_values}
         write_archive(file, {"kind": "checkpoint"}, arrays | history_arrays(np.array(self.history)))
+
+
+def progress(steps: Iterable[Step], label: str, unit: str, verbose: bool) -> Iterable[Step]:
+    """Draws a bar, if `verbose` and on a terminal."""
+    if not verbose:
+        return steps
+    from tqdm import tqdm
+
+    return tqdm(steps, desc=label, unit=unit, leave=False, disable=None)
+
+
+def best_epoch(history: Iterable[Sequence[float]]) -> int:
+    """By validation score, counted from 1, or 0 if there is none. The later one wins a tie."""
+    return max(((row[-1], n) for n, row in enumerate(history, 1) if row[-1] == row[-1]), default=(0, 0))[1]
 
 
 def history_arrays(history: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,14 +1,16 @@
-"""The validation split, and the score that early stopping follows."""
+"""Holding edges out, and scoring embeddings on them."""
+
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.matrices import entry_keys
+from dualhgcn_np.data.matrices import entry_keys, entry_rows, keep_entries
 from dualhgcn_np.embedding.search import DotProductIndex
 
 LIST_LENGTH = 20
-SCORES_PER_CHECK = 40_000_000  # users × items; beyond this, a sample of the users is scored
+SCORES_PER_CHECK = 20_000_000  # users × items; beyond this, a sample of the users is scored
 
 
 def wanted_edges(graph: MultiplexGraph, target: str | None) -> sp.csr_array:
@@ -16,19 +18,42 @@ def wanted_edges(graph: MultiplexGraph, target: str | None) -> sp.csr_array:
     return graph.pairs if target is None else graph.matrices[graph.type_index(target)]
 
 
+class Split(NamedTuple):
+    """`hidden` holds the held-out pairs that can be asked for: both their ends still have an edge in `train`."""
+
+    train: MultiplexGraph
+    hidden: sp.csr_array
+
+
+def hold_out(graph: MultiplexGraph, target: str | None, marks: np.ndarray) -> Split:
+    """`marks` has a bool for each wanted edge. With a target, a marked pair keeps its other types."""
+    if target is None:
+        train = graph.without_pairs(marks)
+    else:
+        hidden_type = graph.type_index(target)
+        matrices = [keep_entries(m, ~marks) if t == hidden_type else m for t, m in enumerate(graph.matrices)]
+        train = graph.with_matrices(matrices)
+    hidden = keep_entries(wanted_edges(graph, target), marks)
+    users, items = np.diff(train.pairs.indptr), np.bincount(train.pairs.indices, minlength=graph.n_items)
+    return Split(train, keep_entries(hidden, (users[entry_rows(hidden)] > 0) & (items[hidden.indices] > 0)))
+
+
 class ValidationScore:
     """NDCG of the `hidden` pairs in lists by dot product, which leave out the `seen` pairs."""
 
     def __init__(self, seen: sp.csr_array, hidden: sp.csr_array, seed: int) -> None:
         users = np.random.default_rng(seed).permutation(np.flatnonzero(np.diff(hidden.indptr)))
-        self.users = np.sort(users[: max(SCORES_PER_CHECK // seen.shape[1], 1000)])
+        self.users = np.sort(users[: max(SCORES_PER_CHECK // seen.shape[1], 1500)])
         self.seen, hidden = seen[self.users], hidden[self.users]
         self.hidden_keys = entry_keys(hidden)
         self.discounts = 1 / np.log2(np.arange(min(LIST_LENGTH, seen.shape[1])) + 2)
         self.ideal = np.cumsum(self.discounts)[np.minimum(np.diff(hidden.indptr), len(self.discounts)) - 1]
 
-    def __call__(self, users: np.ndarray, items: np.ndarray) -> float:
+    def by_user(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         top, _ = DotProductIndex(items).top(users[self.users], LIST_LENGTH, self.seen)
         keys = np.arange(len(top))[:, None] * len(items) + top
         places = np.searchsorted(self.hidden_keys[:-1], keys)
-        return float((((self.hidden_keys[places] == keys) & (top >= 0)) @ self.discounts / self.ideal).mean())
+        return np.asarray(((self.hidden_keys[places] == keys) & (top >= 0)) @ self.discounts / self.ideal)
+
+    def __call__(self, users: np.ndarray, items: np.ndarray) -> float:
+        return float(self.by_user(users, items).mean())

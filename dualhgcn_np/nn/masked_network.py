@@ -1,7 +1,5 @@
 """The default network: learned inputs for the items, summed convolutions, and one typed message."""
 
-import math
-
 import numpy as np
 
 from dualhgcn_np.data.kinds import BITS, KINDS
@@ -10,11 +8,9 @@ from dualhgcn_np.nn.masking import MaskedPairs
 from dualhgcn_np.nn.parameters import Parameters
 from dualhgcn_np.nn.propagation import SummedConvolutions, UnitRows
 
-TEMPERATURE = 0.15
+TEMPERATURE = 0.22
+LENGTH = TEMPERATURE**-0.5
 ANCHOR = 2.0  # the constant that meets the other side's bias
-SHARES = BITS / np.maximum(BITS.sum(axis=1, keepdims=True), 1)
-PRIOR = 0.25
-GAIN = 1.0
 
 Inputs = tuple[np.ndarray | None, np.ndarray | None]  # each side's attributes, (nodes, taste_width)
 
@@ -27,6 +23,18 @@ def taste_width(dim: int) -> int:
 def parameter_shapes(n_items: int, width: int, attributes: tuple[bool, bool]) -> dict[str, tuple[int, ...]]:
     shapes: dict[str, tuple[int, ...]] = {"X": (n_items, width), "kinds": (KINDS,), "popularity": (1 + KINDS,)}
     return shapes | {f"{side}.W": (width, width) for side, has in zip(("users", "items"), attributes, strict=True) if has}
+
+
+def kind_weights(kinds: np.ndarray) -> np.ndarray:
+    """The weight of a pair with each code."""
+    return np.asarray(np.exp(BITS @ kinds), kinds.dtype)
+
+
+def user_rows(message: np.ndarray, degrees: np.ndarray, dim: int, unit: UnitRows) -> np.ndarray:
+    users = unit.forward(message)
+    if taste_width(dim) < dim:
+        users[:, dim - 2], users[:, dim - 1] = ANCHOR, np.log1p(degrees) / ANCHOR
+    return users
 
 
 class MaskedNetwork:
@@ -50,8 +58,8 @@ class MaskedNetwork:
         given = attributes[0] is not None, attributes[1] is not None
         self.parameters = Parameters(parameter_shapes(n_items, width, given), dtype)
         self.convolutions = SummedConvolutions(pairs, layers, conv, width)
-        self.unit_users = UnitRows((n_users, width), TEMPERATURE**-0.5, dtype)
-        self.unit_items = UnitRows((n_items, width), TEMPERATURE**-0.5, dtype)
+        self.unit_users = UnitRows((n_users, width), LENGTH, dtype)
+        self.unit_items = UnitRows((n_items, width), LENGTH, dtype)
 
     def forward(self) -> tuple[np.ndarray, np.ndarray]:
         """Z_users and Z_items, padded."""
@@ -60,19 +68,18 @@ class MaskedNetwork:
         if item_attributes is not None:
             x = x + item_attributes @ value["items.W"][: self.taste]
         y = self.convolutions.forward(x)
-        self._sent = y if self.inter else x
+        self.sent = y if self.inter else x
         self._table = np.exp(BITS @ value["kinds"] * self.intra).astype(self.dtype)
-        message = self.pairs.users.weighted(self._table).multiply(self._sent, self.unit_users.out)
+        message = self.pairs.users.weighted(self._table).multiply(self.sent, self.unit_users.out)
         if user_attributes is not None:
             message += user_attributes @ value["users.W"][: self.taste]
-        users, items = self.unit_users.forward(message), self.unit_items.forward(y)
+        users = user_rows(message, self.pairs.users.degrees[0], self.dim, self.unit_users)
+        items = self.unit_items.forward(y)
         if self.taste < self.dim:
             self._log_degrees = np.log1p(self.pairs.items.degrees)
             self._log_degrees -= self._log_degrees.mean(axis=1, keepdims=True)
             self._log_degrees[1:] *= self.intra
-            users[:, self.taste] = ANCHOR
-            items[:, self.taste] = value["popularity"] @ self._log_degrees * (GAIN / ANCHOR)
-            users[:, self.taste + 1] = np.log1p(self.pairs.users.degrees[0]) / ANCHOR
+            items[:, self.taste] = value["popularity"] @ self._log_degrees / ANCHOR
             items[:, self.taste + 1] = ANCHOR
         return users, items
 
@@ -83,14 +90,14 @@ class MaskedNetwork:
         """
         gradient, (user_attributes, item_attributes) = self.parameters.gradient, self.attributes
         if self.taste < self.dim:
-            gradient["popularity"][:] = self._log_degrees @ d_items[:, self.taste] * (GAIN / ANCHOR)
+            gradient["popularity"][:] = self._log_degrees @ d_items[:, self.taste] / ANCHOR
             for matrix in (d_users, d_items, self.unit_users.out, self.unit_items.out):
                 matrix[:, self.taste : self.dim] = 0
         d_message, d_y = self.unit_users.backward(d_users), self.unit_items.backward(d_items)
         if user_attributes is not None:
             gradient["users.W"][: self.taste] = user_attributes.T @ d_message
         if self.intra:
-            d_table = self.pairs.users.table_gradient(d_message, self._sent)
+            d_table = self.pairs.users.table_gradient(d_message, self.sent)
             gradient["kinds"][:] = (d_table * self._table) @ BITS
         returning, d_x = self.pairs.items.weighted(self._table), gradient["X"]
         if self.inter:

@@ -11,7 +11,7 @@ from dualhgcn_np.kernels.masking import dots_by_code, hide_entries, look_up_valu
 from dualhgcn_np.kernels.sparse import row_blocks
 from dualhgcn_np.kernels.vectors import padded_copy
 from dualhgcn_np.nn.sparse import SparseMatrix
-ASK=255
+
 
 class MaskedRows:
     """One side's view of the pairs: a row for each of its nodes, split into shown and hidden entries.
@@ -38,10 +38,10 @@ class MaskedRows:
         self._typed = copy.copy(self.mean)
         self._typed.values, self._ones = self.mean.values.copy(), np.ones(coded.shape[0], dtype)
 
-    def hide(self, shares: tuple[float, float], key: int, askable: np.ndarray) -> None:
+    def hide(self, share: float, bits: int, key: int, askable: np.ndarray) -> None:
         hide_entries(
             len(self.bounds) - 1, self.bounds, self.indptr, self.indices, self._codes, self._strides, key,
-            shares, self._lanes, askable, self.shown, self.hidden, self.degrees,
+            float(share), bits, self._lanes, askable, self.shown, self.hidden, self.degrees,
         )  # fmt: skip
         self._fill(self.mean, self._pair_weights, 1 / np.maximum(self.degrees[0], 1))
 
@@ -69,12 +69,12 @@ class MaskedPairs:
     def __init__(self, coded: sp.csr_array, pair_weights: np.ndarray, dtype: DTypeLike) -> None:
         self.users = MaskedRows(coded, (coded.shape[1], 1), pair_weights, dtype)
         self.items = MaskedRows(coded.T.tocsr(), (1, coded.shape[1]), pair_weights, dtype)
-        self._no_users = np.zeros(coded.shape[0], np.uint8)
+        self._no_users = np.zeros(coded.shape[0], bool)
 
-    def hide(self, shares: tuple[float, float], key: int) -> None:
-        """Hide shares[0] of the pairs wholly, and kind 0 alone of a further shares[1] − shares[0].
+    def hide(self, share: float, bits: int, key: int) -> None:
+        """From a random `share` of the pairs, hide the kinds that are among `bits`.
 
         `users.hidden` leaves out the items that are left with no edge: no list ever has to find those.
         """
-        self.items.hide(shares, key, self._no_users)
-        self.users.hide(shares, key, (self.items.degrees[0] > 0) * np.uint8(ASK))
+        self.items.hide(share, bits, key, self._no_users)
+        self.users.hide(share, bits, key, self.items.degrees[0] > 0)

@@ -16,13 +16,14 @@ BLOCKS = 8
 class Lists(NamedTuple):
     """List n has the rows bounds[n] : bounds[n + 1] of x: positives[n] positives, then at least one negative.
 
-    A negative was sampled, and stands for exp(offset) items.
+    A row stands for exp(offset) items, and each positive of list n counts weights[n] times.
     """
 
     x: np.ndarray
     offsets: np.ndarray
     bounds: np.ndarray
     positives: np.ndarray
+    weights: np.ndarray
 
 
 def score(weights: np.ndarray, x: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
@@ -46,27 +47,19 @@ class Ranker:
         self.lists, shape = lists, (lists.x.shape[1] + 2, HIDDEN)
         self.parameters = Parameters({"weights": shape}, lists.x.dtype)
         self.weights, self.gradient = self.parameters.value["weights"], self.parameters.gradient["weights"]
-        self._list_weights = lists.positives**-0.5  # so that busy users do not drown the others
         self._gradients = aligned_zeros((BLOCKS, *shape), lists.x.dtype)
 
     def named(self) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         value, gradient = ({"W": a[:-2], "b": a[-2], "v": a[-1]} for a in (self.weights, self.gradient))
         return value, gradient
 
-    def loss(self, batch: np.ndarray, weights: np.ndarray) -> float:
-        """The weighted mean over the positives of the lists numbered in `batch`."""
-        return self._run(batch, weights, self._gradients[:0])[0]
-
     def loss_and_gradient(self, batch: np.ndarray) -> float:
-        loss, scale = self._run(batch, self.weights, self._gradients)
-        np.multiply(self._gradients.sum(axis=0), scale, out=self.gradient)
-        return loss
-
-    def _run(self, batch: np.ndarray, weights: np.ndarray, gradients: np.ndarray) -> tuple[float, float]:
-        (x, offsets, bounds, positives), losses = self.lists, np.zeros(BLOCKS)
+        """The weighted mean over the positives of the lists numbered in `batch`."""
+        (x, offsets, bounds, positives, list_weights), losses = self.lists, np.zeros(BLOCKS)
         softmax_lists(
-            BLOCKS, np.arange(BLOCKS + 1) * len(batch) // BLOCKS, batch, bounds, positives, self._list_weights,
-            x, offsets, weights, ANCHOR, losses, gradients,
+            BLOCKS, np.arange(BLOCKS + 1) * len(batch) // BLOCKS, batch, bounds, positives, list_weights,
+            x, offsets, self.weights, ANCHOR, losses, self._gradients,
         )  # fmt: skip
-        scale = 1 / float(self._list_weights[batch] @ positives[batch])
-        return scale * float(losses.sum()), scale
+        scale = 1 / float(list_weights[batch] @ positives[batch])
+        np.multiply(self._gradients.sum(axis=0), scale, out=self.gradient)
+        return scale * float(losses.sum())

@@ -22,13 +22,7 @@ class CandidateSource:
         popular = items[np.argsort(-features.item_logs[items], kind="stable")]
         self._index = DotProductIndex(item_embeddings, popular[: max(SEARCHED_ITEMS, 4 * k)])
 
-    def by_embedding(self, queries: Queries, excluded_bits: int) -> np.ndarray:
-        return self._index.top(queries.embeddings, self.count, queries.rows.having(excluded_bits))[0]
-
-    def describe(self, queries: Queries, excluded_bits: int, first: np.ndarray | None = None) -> Described:
-        """Each query's candidates, after the distinct items of its row of `first` (queries, any)."""
-        given = self.by_embedding(queries, excluded_bits)
-        if first is not None:
-            given = np.hstack([first, given])
-        indptr = np.arange(len(given) + 1) * given.shape[1]
-        return self.features.describe(queries, (indptr, given.ravel()), excluded_bits, self._scales)
+    def describe(self, queries: Queries, excluded_bits: int) -> Described:
+        best, _ = self._index.top(queries.embeddings, self.count, queries.rows.having(excluded_bits))
+        given = np.arange(len(best) + 1) * best.shape[1], best.ravel()
+        return self.features.describe(queries, given, excluded_bits, self._scales)

@@ -11,6 +11,7 @@ from dualhgcn_np.kernels.candidates import walk_queries
 from dualhgcn_np.kernels.pairs import describe_pairs
 from dualhgcn_np.kernels.threads import workers
 from dualhgcn_np.kernels.vectors import padded_copy
+from dualhgcn_np.nn.masked_network import taste_width
 from dualhgcn_np.ranking import walks
 from dualhgcn_np.ranking.walks import Rows
 
@@ -41,6 +42,11 @@ class Queries(NamedTuple):
     positions: np.ndarray
     embeddings: np.ndarray
 
+    @classmethod
+    def of(cls, rows: Rows, embeddings: np.ndarray) -> "Queries":
+        """All of a graph's users."""
+        return cls(rows, np.arange(len(embeddings), dtype=np.int32), embeddings)
+
     def take(self, users: np.ndarray) -> "Queries":
         return Queries(self.rows.take(users), self.positions[users], self.embeddings[users])
 
@@ -64,19 +70,16 @@ def _node_facts(rows: Rows, other_log_degrees: np.ndarray) -> np.ndarray:
 
 
 class PairFeatures:
-    """Describes pairs from one graph's `coded` pairs and one model's item embeddings.
+    """Describes pairs from one graph's `coded` pairs and one model's item embeddings."""
 
-    The first `taste` coordinates of an embedding are its direction.
-    """
-
-    def __init__(self, coded: sp.csr_array, item_embeddings: np.ndarray, taste: int) -> None:
+    def __init__(self, coded: sp.csr_array, item_embeddings: np.ndarray) -> None:
         self.users, self.items = Rows.of(coded), Rows.of(coded.T.tocsr())
         self._user_logs, self.item_logs = self.users.log_degrees(), self.items.log_degrees()
         self._user_scales = np.exp(-walks.CHANNELS[0].user_power * self._user_logs)
         self.item_scales = np.exp(-ITEM_PRUNING * self.item_logs)
         self._item_facts = _node_facts(self.items, self._user_logs)
         self._embeddings = padded_copy(item_embeddings, np.float32)
-        self._directions = np.ascontiguousarray(unit_rows(item_embeddings[:, :taste]), np.float32)
+        self._directions = np.ascontiguousarray(unit_rows(item_embeddings[:, : taste_width(item_embeddings.shape[1])]), np.float32)
 
     def describe(
         self,

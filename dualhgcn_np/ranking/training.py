@@ -11,8 +11,14 @@ from dualhgcn_np.nn.ranker import Lists, Ranker
 from dualhgcn_np.ranking.features import COLUMNS, N_FEATURES
 
 BATCH = 128
-LEARNING_RATE = 0.003
-WEIGHT_DECAY = 1e-4
+LEARNING_RATE = 0.01
+WEIGHT_DECAY = .05
+DPOW=1
+EPOCHS=10
+MIN_STEPS=200
+LINEAR=1
+S0=.5
+S1=.5
 AVERAGING = 0.99
 MAX_STEPS = 4000
 CHECK_EVERY = 100
@@ -23,13 +29,13 @@ LOG=[]
 def starting_weights() -> np.ndarray:
     """A rule that needs no training: walks, embeddings, and a lead for items that the user has touched."""
     weights = aligned_zeros((N_FEATURES + 2, R.HIDDEN), np.float32)
-    weights[COLUMNS["walks"][0], 0] = weights[COLUMNS["score"], 0] = 0.5
+    weights[COLUMNS["walks"][0], 0], weights[COLUMNS["score"], 0] = S0,S1
     weights[COLUMNS["kinds"][1:], 0] = 2.0
     return weights
 
 
-def train_ranker(lists: Lists, users: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The weights, for features as they come. Overwrites `lists.x`. `users` holds each list's user."""
+def train_ranker(lists: Lists, rng: np.random.Generator) -> np.ndarray:
+    """The weights, for features as they come. Overwrites `lists.x`."""
     x, start = lists.x, starting_weights()
     sample = x[:: len(x) // 50_000 + 1]
     mean, spread = sample.mean(axis=0, dtype=float).astype(np.float32), np.maximum(sample.std(axis=0, dtype=float), 0.25).astype(np.float32)
@@ -39,22 +45,20 @@ def train_ranker(lists: Lists, users: np.ndarray, rng: np.random.Generator) -> n
     ranker.weights[:-2, 1:] = rng.standard_normal((N_FEATURES, R.HIDDEN - 1)) / math.sqrt(N_FEATURES) * (sample.std(axis=0) > 1e-4)[:, None]
     ranker.weights[:-2, 0] = start[:-2, 0] * spread
     ranker.weights[-2, 0] = -6
-    held = rng.random(users.max() + 1)[users] < HELD_OUT
-    training, validation = np.flatnonzero(~held), np.flatnonzero(held)
-    optimizer = Adam(ranker.parameters, LEARNING_RATE, WEIGHT_DECAY)
-    average = padded_copy(ranker.weights)
-    best, best_loss, misses = average.copy(), ranker.loss(validation, average), 0
-    for step in range(1, MAX_STEPS + 1):
-        ranker.loss_and_gradient(training[rng.integers(len(training), size=BATCH)])
+    n = len(lists.positives)
+    decay = WEIGHT_DECAY * (1000 / n) ** DPOW
+    centre = np.zeros_like(start); centre[:-2,0] = ranker.weights[:-2,0]
+    optimizer = Adam(ranker.parameters, LEARNING_RATE)
+    best = padded_copy(ranker.weights)
+    steps = int(np.clip(EPOCHS * n / BATCH, MIN_STEPS, MAX_STEPS))
+    for step in range(1, steps + 1):
+        ranker.loss_and_gradient(rng.integers(n, size=BATCH))
+        pull = decay * (ranker.weights - centre); pull[-2] = 0; pull[:,0] *= LINEAR
+        ranker.gradient += pull
+        optimizer.learning_rate = LEARNING_RATE * min(1, 2*(1 - (step-1) / steps))
         optimizer.step()
-        average += (1 - min(AVERAGING, step / (step + 9))) * (ranker.weights - average)
-        if step % CHECK_EVERY == 0:
-            loss, misses = ranker.loss(validation, average), misses + 1
-            if loss < best_loss:
-                best, best_loss, misses = average.copy(), loss, 0
-            if misses >= PATIENCE:
-                break
-    LOG[:]=step,round(best_loss,3)
+    best = ranker.weights.copy()
+    LOG[:]=n,steps
     best[:-2] /= spread[:, None]
     best[-2] -= mean @ best[:-2]
     return padded_copy(best)
