@@ -51,3 +51,7 @@ def read_graph(arguments: argparse.Namespace) -> MultiplexGraph:
     sources = map(edge_source, arguments.edges)
     graph = read_edges(sources, type=arguments.type, time=arguments.time, **format_options(arguments))
     return graph.with_attributes(users, items)
+
+
+def input_files(arguments: argparse.Namespace) -> list[str | None]:
+    return [*arguments.edges, arguments.user_attributes, arguments.item_attributes]

@@ -3,6 +3,8 @@
 import argparse
 
 from dualhgcn_np.embedding.model import DualHGCN
+from dualhgcn_np.embedding.settings import resolve
+from dualhgcn_np.ranking.recommender import Recommender
 
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:
@@ -31,3 +33,9 @@ def embedding_from(arguments: argparse.Namespace) -> DualHGCN:
         random_state=arguments.seed,
         verbose=True,
     )
+
+
+def recommender_from(arguments: argparse.Namespace) -> Recommender:
+    embedding = embedding_from(arguments)
+    resolve(embedding.get_params())  # a bad setting is refused before a large file is read
+    return Recommender(embedding, ranker=arguments.preset != "paper", n_threads=arguments.threads)
