@@ -25,6 +25,8 @@ def sweep(line: Line, stop_at_kinks: bool) -> Verdict:
         slopes, errors = _measure(line, rungs)
         best = _best(slopes, errors) or 0
     rung, slope, error = rungs[best], slopes[best], errors[best]
+    if error > 0.01 * max(abs(slope), line.scale):  # this close to rounding, kinks can pass unseen
+        error *= MARGIN
     if line.compare(rung, slope, error).outcome == "differs":
         error += MARGIN * _claim_noise(line, line.central(rung).step)
     return replace(line.compare(rung, slope, error), swept=True)

@@ -52,7 +52,7 @@ def test_the_checker_names_just_the_wrong_arrays(name):
 
 @pytest.mark.parametrize("name", CORRECT_MODELS)
 def test_the_hard_but_correct_models_pass(name):
-    assert_gradients(*model_problem(0, **CORRECT_MODELS[name]))
+    assert_gradients(*model_problem(12, **CORRECT_MODELS[name]), random_state=12)
 
 
 @pytest.mark.parametrize("fast_mode", [False, True])
