@@ -2,12 +2,11 @@
 
 import argparse
 import json
-from typing import Any
 
 import numpy as np
 
 from dualhgcn_np.cli.reading import add_reading_options, edge_source, read_graph
-from dualhgcn_np.cli.training import add_training_options, embedding_from
+from dualhgcn_np.cli.training import add_training_options, recommender_from
 from dualhgcn_np.data.atomic import atomic_write, check_writable
 from dualhgcn_np.data.reading import read_labels
 from dualhgcn_np.errors import InputError
@@ -39,7 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from dualhgcn_np.evaluation.evaluate import evaluate  # scikit-learn would slow --help
-    from dualhgcn_np.ranking.recommender import Recommender
 
     if arguments.output:
         check_writable(arguments.output)
@@ -47,11 +45,10 @@ def run(arguments: argparse.Namespace) -> None:
         from dualhgcn_np.evaluation.plots import prepare_folder
 
         prepare_folder(arguments.plot)
-    labels = _labels(arguments)
-    model: Any = embedding_from(arguments)
+    recommender, labels = recommender_from(arguments), _labels(arguments)
     evaluation = evaluate(
         read_graph(arguments),
-        model if arguments.preset == "paper" else Recommender(model, n_threads=arguments.threads),
+        recommender if recommender.ranker else recommender.embedding,
         protocol=arguments.protocol,
         target=arguments.target,
         labels=labels,

@@ -18,6 +18,7 @@ from dualhgcn_np.evaluation.classification import align_labels
 from dualhgcn_np.evaluation.report import Evaluation, summarize
 from dualhgcn_np.evaluation.splits import PROTOCOLS
 from dualhgcn_np.evaluation.trial import Plan, Trial, model_answers, run_trial
+from dualhgcn_np.ranking.recommender import Recommender
 
 MAX_REPEATS = 1_000
 
@@ -104,8 +105,6 @@ def _validate(graph: MultiplexGraph, model: Any, plan: Plan, repeat: int) -> Tri
 def _checked_model(model: Any) -> Any:
     """An unfitted copy, so that workers are not sent what it has learned."""
     if model is None:
-        from dualhgcn_np.ranking.recommender import Recommender
-
         return Recommender()
     if not isinstance(model, Estimator):
         raise InputError(f"model must be a DualHGCN or a Recommender, such as DualHGCN(), not {quote(model)}")

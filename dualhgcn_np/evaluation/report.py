@@ -155,7 +155,7 @@ class Evaluation:
         rows.append(["  best baseline", *(test["best_baseline"] for test in tests)])
         if len(self.trials) > 1:
             p_values = ("" if test["p_value"] is None else f"{test['p_value']:.3f}" for test in tests)
-            rows.append([f"  p, {tests[0]['method']} no better", *p_values])
+            rows.append(["  p-value against it", *p_values])
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         return "\n".join(
             name.ljust(first)
