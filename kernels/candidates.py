@@ -103,7 +103,9 @@ def walk_queries(
             put(marks, at(chosen, row), 0)
     stops[query] = stop
 
-    spread_weights(user_rows, neighbours, similarity, most, key, gates[2], marks, chosen[start:stop], out[start:])
+    spread_weights(
+        user_rows, neighbours, similarity, most, key, gates[2], marks, chosen[start:stop], out[start:]
+    )
     for column in range(0, CHANNELS, LANES):
         scale = exp(-load(evidence, query, column))
         for row in range(start, stop):

@@ -48,7 +48,9 @@ def store_tile(matrix: np.ndarray, rows: Rows, column: int, tile: Tile) -> None:
 
 
 @inline
-def add_product(tile: Tile, x: np.ndarray, rows: Rows, weights: np.ndarray, top: int, column: int, depth: int) -> Tile:
+def add_product(
+    tile: Tile, x: np.ndarray, rows: Rows, weights: np.ndarray, top: int, column: int, depth: int
+) -> Tile:
     """tile + x[rows, :depth] · weights[top : top + depth, column : column + LANES]"""
     a, b, c, d = tile
     for k in range(depth):
@@ -107,7 +109,9 @@ def dense_forward(
                 a, b, c, d = a + more[0], b + more[1], c + more[2], d + more[3]
             for part in range(parts):
                 top = (group * len(sources) + part) * width
-                a, b, c, d = add_product((a, b, c, d), x, look_up(sources[part], rows), weights, top, column, width)
+                a, b, c, d = add_product(
+                    (a, b, c, d), x, look_up(sources[part], rows), weights, top, column, width
+                )
             if rectify:
                 a, b, c, d = relu(a), relu(b), relu(c), relu(d)
                 if threshold:
@@ -164,7 +168,9 @@ def dense_backward(
             for row in range(first, last if len(d_x) else first, 4):
                 rows = four_rows(row, last)
                 for column in range(0, width, LANES):
-                    tile = add_product((zero, zero, zero, zero), d_out, rows, transposed_weights, top, column, width)
+                    tile = add_product(
+                        (zero, zero, zero, zero), d_out, rows, transposed_weights, top, column, width
+                    )
                     store_tile(d_x, look_up(sources[part], rows), column, tile)
 
 

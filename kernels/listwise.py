@@ -24,7 +24,12 @@ def _forward(x: np.ndarray, weights: np.ndarray, hidden: np.ndarray, scores: np.
         bias = load(weights, depth, column)
         for row in range(0, len(x), 4):
             rows = four_rows(row, len(x))
-            store_tile(hidden, rows, column, add_product((bias, bias, bias, bias), x, rows, weights, 0, column, depth))
+            store_tile(
+                hidden,
+                rows,
+                column,
+                add_product((bias, bias, bias, bias), x, rows, weights, 0, column, depth),
+            )
     for row in range(len(x)):
         terms = splat(x, 0)
         for column in range(0, width, LANES):
@@ -34,7 +39,13 @@ def _forward(x: np.ndarray, weights: np.ndarray, hidden: np.ndarray, scores: np.
 
 @threaded
 def score_lists(
-    block: int, worker: int, starts: np.ndarray, stops: np.ndarray, x: np.ndarray, weights: np.ndarray, out: np.ndarray
+    block: int,
+    worker: int,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    x: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """out[r] = score(x[r]), for the rows starts[block] : stops[block]."""
     hidden = np.empty((64, weights.shape[1]), x.dtype)
@@ -91,7 +102,11 @@ def softmax_lists(
             put(slopes, row, at(slopes, row) * pull / mass if at(slopes, row) > 1e-12 else 0)
 
         for column in range(0, width, LANES):
-            output, d_bias, d_output = load(weights, depth + 1, column), load(sums, depth, column), load(sums, depth + 1, column)
+            output, d_bias, d_output = (
+                load(weights, depth + 1, column),
+                load(sums, depth, column),
+                load(sums, depth + 1, column),
+            )
             for row in range(len(rows)):
                 slope, unit = splat(x, at(slopes, row)), load(hidden, row, column)
                 d_output += slope * relu(unit)

@@ -66,7 +66,9 @@ def describe_pairs(
                 for group in range(groups):
                     if members >> group & 1:
                         store(sums, group, column, load(sums, group, column) + term)
-                        store(sums, groups + group, column, maximum(load(sums, groups + group, column), cosine))
+                        store(
+                            sums, groups + group, column, maximum(load(sums, groups + group, column), cosine)
+                        )
     floor = exp(-sharp)
     for group in range(groups):
         for column in range(0, width, LANES):

@@ -39,4 +39,6 @@ def unit_backward(
     for row in range(block * ROWS_PER_BLOCK, min((block + 1) * ROWS_PER_BLOCK, len(out))):
         along, scale = splat(out, dot(out, row, gradient, row) / length**2), splat(out, scales[row])
         for column in range(0, out.shape[1], LANES):
-            store(gradient, row, column, scale * (load(gradient, row, column) - along * load(out, row, column)))
+            store(
+                gradient, row, column, scale * (load(gradient, row, column) - along * load(out, row, column))
+            )

@@ -56,7 +56,15 @@ def shared_softmax(
             offset = load(offsets, 0, column)
             for i in range(0, len(chunk), 4):
                 places = four_rows(i, len(chunk))
-                tile = add_product((offset, offset, offset, offset), x, look_up(chunk, places), transposed, 0, column, x.shape[1])
+                tile = add_product(
+                    (offset, offset, offset, offset),
+                    x,
+                    look_up(chunk, places),
+                    transposed,
+                    0,
+                    column,
+                    x.shape[1],
+                )
                 store_tile(logits, places, column, tile)
         for i, row in enumerate(chunk):
             own = logits[i]

@@ -28,7 +28,13 @@ def window(indptr: np.ndarray, row: int, most: int, key: int) -> tuple[int, int]
 
 @inline
 def gather_mass(
-    rows: Rows, nodes: np.ndarray, weights: np.ndarray, most: int, key: int, marks: np.ndarray, reached: np.ndarray
+    rows: Rows,
+    nodes: np.ndarray,
+    weights: np.ndarray,
+    most: int,
+    key: int,
+    marks: np.ndarray,
+    reached: np.ndarray,
 ) -> int:
     """Adds channel 0 of each node to the `marks` of its neighbours. Lists in `reached` those that had none."""
     indptr, indices, _ = rows
@@ -47,7 +53,12 @@ def gather_mass(
 
 @inline
 def keep_heaviest(
-    reached: np.ndarray, scales: np.ndarray, wanted: int, marks: np.ndarray, scores: np.ndarray, out: np.ndarray
+    reached: np.ndarray,
+    scales: np.ndarray,
+    wanted: int,
+    marks: np.ndarray,
+    scores: np.ndarray,
+    out: np.ndarray,
 ) -> int:
     """Lists in `out` the `wanted` nodes of highest marks·scales, to within 5%, and clears all their marks.
 

@@ -43,3 +43,14 @@ def awkward_graph():
     matrices[:, 8] = False
     matrices[0, 0] = True
     return from_dense(matrices)
+
+
+def events_of(graph, users, rename=""):
+    """The edges of the users at these positions, as a graph of their own."""
+    rows = [
+        (f"{rename}{graph.user_ids[user]}", graph.item_ids[item], name)
+        for name, matrix in zip(graph.types, graph.matrices, strict=True)
+        for user in users
+        for item in matrix[[user]].indices
+    ]
+    return MultiplexGraph.from_edges(*zip(*rows, strict=True))

@@ -38,10 +38,16 @@ def run(arguments: argparse.Namespace) -> None:
     _show(f"What {user} may buy next", best)
     _show(f"Why {item}: how far its score falls without each cause", model.explain(user, item, 3))
     _show(f"Items like {item}", model.similar_items(item, 3))
-    print("\nOn your own data:\n  dualhgcn fit events.csv --target buy -o model.npz\n  dualhgcn recommend model.npz")
+    print(
+        "\nOn your own data:\n  dualhgcn fit events.csv --target buy -o model.npz\n  dualhgcn recommend model.npz"
+    )
 
 
 def _show(title: str, table: Table) -> None:
     print(f"\n{title}")
     for row in [table.keys(), *zip(*table.values(), strict=True)]:
-        print("".join(f"  {cell:<10.3f}" if isinstance(cell, np.floating) else f"  {cell:<10}" for cell in row).rstrip())
+        print(
+            "".join(
+                f"  {cell:<10.3f}" if isinstance(cell, np.floating) else f"  {cell:<10}" for cell in row
+            ).rstrip()
+        )

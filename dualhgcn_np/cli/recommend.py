@@ -14,12 +14,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_argument(parser)
     parser.add_argument("-k", type=int, default=10, help="length of each list; default: 10")
     add_table_output(parser)
-    group = parser.add_argument_group("users", "Default: all that the model knows.").add_mutually_exclusive_group()
+    group = parser.add_argument_group(
+        "users", "Default: all that the model knows."
+    ).add_mutually_exclusive_group()
     group.add_argument("--users", nargs="+", action="extend", metavar="ID", help="these users")
     group.add_argument("--users-file", metavar="FILE", help="the users listed here")
-    group.add_argument("--events", nargs="+", metavar="EDGES", help="the users of these edges, who may be new")
+    group.add_argument(
+        "--events", nargs="+", metavar="EDGES", help="the users of these edges, who may be new"
+    )
     parser.add_argument(
-        "--unknown", choices=("raise", "popular"), default="raise", help="for a named user that the model lacks"
+        "--unknown",
+        choices=("raise", "popular"),
+        default="raise",
+        help="for a named user that the model lacks",
     )
     items = parser.add_argument_group("items")
     items.add_argument("--allowed", metavar="FILE", help="list only the items in this file")
@@ -41,7 +48,9 @@ def run(arguments: argparse.Namespace) -> None:
     }
     users: Any = ids.pop("user", arguments.users)
     if arguments.events:
-        users = read_edges(map(edge_source, arguments.events), type=arguments.type, **format_options(arguments))
+        users = read_edges(
+            map(edge_source, arguments.events), type=arguments.type, **format_options(arguments)
+        )
     table = model.set_params(n_threads=arguments.threads).recommend(
         users,
         arguments.k,

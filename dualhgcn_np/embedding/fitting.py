@@ -22,7 +22,7 @@ VALIDATION_EDGES = 100_000  # the most that are held out
 FEWEST_USERS = 300  # with fewer to validate on, the score is mostly noise
 UNVALIDATED_EPOCHS = 30
 CLOSING_EPOCHS = 15
-EMPHASES = 0.85, 0.6, 0.4, 1.2  # the first stands unless validation clearly prefers another
+EMPHASES = 1.0, 0.8, 0.6, 0.4, 1.3  # the first stands unless validation clearly prefers another
 
 
 @dataclass(frozen=True)
@@ -77,15 +77,17 @@ class Fitter:
         fit = self.train(graph, learner, epochs, score)
         scores = [score.by_user(fit.users, emphasized(fit.items.copy(), e / EMPHASES[0])) for e in EMPHASES]
         gains = np.array(scores) - scores[0]
-        sure_gains = gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1])
+        sure_gains = gains.mean(axis=1) - gains.std(axis=1) / (2 * np.sqrt(gains.shape[1]))
         fit.weights["emphasis"][...] = EMPHASES[sure_gains.argmax()]
         return fit
 
     def resume(self, start: Trained, graph: MultiplexGraph, epochs: int) -> Fit:
         """Trains on from `start`, in smaller steps, which keep the embeddings near where they were."""
-        gentle = replace(self.settings, learning_rate=self.settings.learning_rate * GENTLE)
+        gentle = replace(self.settings, learning_rate=self.settings.learning_rate / 2)
         learner = LEARNERS[self.settings.preset](graph, self.settings, self.seed, start)
-        fit = replace(self, settings=gentle, seed=draw_key(self.seed, graph.n_edges)).train(graph, learner, epochs)
+        fit = replace(self, settings=gentle, seed=draw_key(self.seed, graph.n_edges)).train(
+            graph, learner, epochs
+        )
         return replace(fit, settings=self.settings, seed=self.seed)
 
     def repeat(self, fit: Fit, graph: MultiplexGraph) -> Fit:
@@ -94,7 +96,9 @@ class Fitter:
         if isinstance(learner, MaskedLearner):
             learner.emphasis = float(fit.weights["emphasis"])
         best = best_epoch(fit.history.tolist())
-        return self.train(graph, learner, min(best + CLOSING_EPOCHS // 2 if best else np.inf, len(fit.history)))
+        return self.train(
+            graph, learner, min(best + CLOSING_EPOCHS // 2 if best else np.inf, len(fit.history))
+        )
 
     def train(
         self, graph: MultiplexGraph, learner: Learner, epochs: int, score: ValidationScore | None = None
@@ -105,4 +109,3 @@ class Fitter:
         if not (np.isfinite(users).all() and np.isfinite(items).all()):
             raise DivergenceError.at_step(len(history), self.settings.learning_rate)
         return Fit(graph, self.settings, self.seed, learner.weights(), history, users, items)
-GENTLE=.5

@@ -39,7 +39,7 @@ class MaskedLearner(Learner):
     """`emphasis` scales the items' biases in the embeddings, but not in the loss. Validation sets it."""
 
     epsilon = 1e-14  # the loss is a mean, so an item's gradient shrinks as the graph grows
-    averaging = 0.85
+    averaging = 0.92
 
     def __init__(
         self, graph: MultiplexGraph, settings: Settings, seed: int, start: Trained | None = None
@@ -129,14 +129,20 @@ def emphasized(items: np.ndarray, factor: float) -> np.ndarray:
     return items
 
 
-def fold_in(weights: Weights, settings: Settings, coded: sp.csr_array, inputs: np.ndarray | None) -> np.ndarray:
+def fold_in(
+    weights: Weights, settings: Settings, coded: sp.csr_array, inputs: np.ndarray | None
+) -> np.ndarray:
     """Embeddings for users with the `coded` pairs and encoded attributes, while every item stays as it is."""
-    matrix = sp.csr_array((kind_weights(weights["kinds"])[coded.data], coded.indices, coded.indptr), coded.shape)
+    matrix = sp.csr_array(
+        (kind_weights(weights["kinds"])[coded.data], coded.indices, coded.indptr), coded.shape
+    )
     message = np.zeros((coded.shape[0], settings.dim), settings.dtype)
     message[:, : taste_width(settings.dim)] = matrix @ weights["sent"]
     if inputs is not None:
         message[:, : taste_width(settings.dim)] += inputs @ weights["users.W"]
     matrix.data = _pair_weights(settings)[coded.data].astype(settings.dtype)
     message = padded_copy(message)
-    users = user_rows(message, matrix.sum(axis=1), settings.dim, UnitRows(message.shape, LENGTH, message.dtype))
+    users = user_rows(
+        message, matrix.sum(axis=1), settings.dim, UnitRows(message.shape, LENGTH, message.dtype)
+    )
     return users[:, : settings.dim].copy()

@@ -115,7 +115,9 @@ class DualHGCN(Estimator):
             return self._adopt(self.fitter(fit.settings, fit.seed).resume(fit.trained, merged, epochs))
 
     def fitter(self, settings: Settings, seed: int) -> Fitter:
-        return Fitter(settings, seed, None if self.checkpoint is None else Path(self.checkpoint), self.verbose)
+        return Fitter(
+            settings, seed, None if self.checkpoint is None else Path(self.checkpoint), self.verbose
+        )
 
     def fitted(self) -> Fit:
         self._check_fitted()

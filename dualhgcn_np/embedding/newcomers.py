@@ -25,13 +25,17 @@ def as_events(given: Any, known: MultiplexGraph, side: str) -> MultiplexGraph:
     if isinstance(given, MultiplexGraph):
         return with_known_type_names(given, known)
     if not isinstance(given, tuple):
-        raise InputError(f"expected a MultiplexGraph or a pair (ids, attributes), not a {type(given).__name__}")
+        raise InputError(
+            f"expected a MultiplexGraph or a pair (ids, attributes), not a {type(given).__name__}"
+        )
     if getattr(known, f"{side}_attributes") is None:
         raise InputError(f"the model was fitted without attributes of {side}s; give their edges instead")
     ids = {"user": known.user_ids[:0], "item": known.item_ids[:0]}
     ids[side] = distinct_ids(as_attribute_rows(given, side)[0], side)
     empty = from_keys(np.zeros(0, np.int64), (len(ids["user"]), len(ids["item"])))
-    return MultiplexGraph(ids["user"], ids["item"], known.types[:1], (empty,)).with_attributes(**{f"{side}s": given})
+    return MultiplexGraph(ids["user"], ids["item"], known.types[:1], (empty,)).with_attributes(
+        **{f"{side}s": given}
+    )
 
 
 def with_known_type_names(events: MultiplexGraph, known: MultiplexGraph) -> MultiplexGraph:
@@ -50,17 +54,25 @@ def users_with_events(known: MultiplexGraph, events: MultiplexGraph) -> Multiple
     """
     users, items = known.user_index(events.user_ids, "ignore"), known.item_index(events.item_ids, "ignore")
     if (items < 0).any():
-        log.warning(f"ignored the events of items that the model does not know: {quote_some(events.item_ids[items < 0])}")
+        log.warning(
+            f"ignored the events of items that the model does not know: {quote_some(events.item_ids[items < 0])}"
+        )
     old, shape = np.flatnonzero(users >= 0), (events.n_users, known.n_items)
-    keys = [[old[entry_rows(rows)] * shape[1] + rows.indices] for rows in (m[users[old]] for m in known.matrices)]
+    keys = [
+        [old[entry_rows(rows)] * shape[1] + rows.indices] for rows in (m[users[old]] for m in known.matrices)
+    ]
     for name, matrix in zip(events.types, events.matrices, strict=True):
         columns = items[matrix.indices]
-        keys[known.type_index(name)].append((entry_rows(matrix).astype(np.int64) * shape[1] + columns)[columns >= 0])
+        keys[known.type_index(name)].append(
+            (entry_rows(matrix).astype(np.int64) * shape[1] + columns)[columns >= 0]
+        )
     attributes = known.user_attributes
     if attributes is not None:
         held = (users >= 0) & attributes.known[users]
         attributes = replace(attributes, values=attributes.values[users] * held[:, None], known=held)
-        attributes = merge_attributes(attributes, events.user_attributes, np.arange(shape[0]), shape[0], "user")
+        attributes = merge_attributes(
+            attributes, events.user_attributes, np.arange(shape[0]), shape[0], "user"
+        )
     matrices = tuple(from_keys(np.unique(np.concatenate(parts)), shape) for parts in keys)
     return MultiplexGraph(events.user_ids, known.item_ids, known.types, matrices, user_attributes=attributes)
 
@@ -69,7 +81,9 @@ def embed_users(fit: Fit, users: MultiplexGraph) -> np.ndarray:
     """`users` has the fitted items and types, and each of its users' whole rows."""
     if fit.settings.preset == "default":
         coded = coded_pairs(users, fit.weights["type_kinds"].astype(int))
-        return fold_in(fit.weights, fit.settings, coded, encode(users, fit.weights, "users", fit.settings.dtype))
+        return fold_in(
+            fit.weights, fit.settings, coded, encode(users, fit.weights, "users", fit.settings.dtype)
+        )
     graph = fit.graph.merged_with(users)  # the paper's network has no shortcut
     return np.asarray(fit.embed(graph)[0][graph.user_index(users.user_ids)])
 

@@ -83,7 +83,11 @@ def _bytes_needed(graph: MultiplexGraph, settings: Settings, rows: int) -> int:
 
 
 def initial_features(
-    graph: MultiplexGraph, hypergraphs: DualHypergraphs, settings: Settings, rng: np.random.Generator, maps: Weights | None = None
+    graph: MultiplexGraph,
+    hypergraphs: DualHypergraphs,
+    settings: Settings,
+    rng: np.random.Generator,
+    maps: Weights | None = None,
 ) -> np.ndarray:
     """(stacked rows, dim): a side's attributes if it has any, or else codes of each hypergraph's incidence rows."""
     maps = maps or encoders(graph, settings.dim, None)

@@ -29,10 +29,14 @@ def read_fit(archive: Archive) -> Fit:
         seed = checked("random_state", archive.header["seed"])
         archive.require(settings.target is None or settings.target in graph.types, "its target is no type")
     weights = {
-        name: archive.array(f"weights.{name}", "float64" if name.endswith("encoder") else settings.dtype, shape)
+        name: archive.array(
+            f"weights.{name}", "float64" if name.endswith("encoder") else settings.dtype, shape
+        )
         for name, shape in LEARNERS[settings.preset].weight_shapes(graph, settings).items()
     }
-    archive.require(np.isin(weights.get("type_kinds", 0), range(KINDS)).all(), "a type's kind is out of range")
+    archive.require(
+        np.isin(weights.get("type_kinds", 0), range(KINDS)).all(), "a type's kind is out of range"
+    )
     users = archive.array("user_embeddings", settings.dtype, (graph.n_users, settings.dim))
     items = archive.array("item_embeddings", settings.dtype, (graph.n_items, settings.dim))
     return Fit(graph, settings, seed, weights, read_history(archive), users, items)

@@ -24,9 +24,7 @@ class DotProductIndex:
         self._panels = aligned_zeros((rows.size // LANES, LANES), targets.dtype)
         self._panels[...] = rows.reshape(-1, LANES, rows.shape[1]).swapaxes(1, 2).reshape(-1, LANES)
 
-    def top(
-        self, queries: np.ndarray, k: int, excluded: Any = None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def top(self, queries: np.ndarray, k: int, excluded: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """Positions (int32) and scores, both (queries, min(k, m)) and best first.
 
         `excluded` has the `indptr` and sorted `indices` of a (queries, m) CSR matrix. Where it leaves too few targets, the

@@ -20,7 +20,8 @@ from dualhgcn_np.nn.adam import Adam
 HISTORY_COLUMNS = "loss", "seconds", "validation"
 CHECKPOINT_SECONDS = 30.0
 VALIDATE_EVERY = 10
-PATIENCE = 20  # epochs without a better validation score
+TOLERANCE = 0.01  # a score this close to the best may be noise
+PATIENCE = 30  # epochs without a better validation score
 
 Step = TypeVar("Step")
 Validator = Callable[[np.ndarray, np.ndarray], float]  # from user and item embeddings; higher is better
@@ -40,7 +41,10 @@ class Training:
     def __post_init__(self) -> None:
         self.state = self.learner.parameters.state
         self.optimizer = Adam(
-            self.learner.parameters, self.settings.learning_rate, self.settings.weight_decay, self.learner.epsilon
+            self.learner.parameters,
+            self.settings.learning_rate,
+            self.settings.weight_decay,
+            self.learner.epsilon,
         )
         self.history: list[tuple[float, ...]] = []
         self.mean_values = self.state[0].copy() if self.learner.averaging else self.state[0]
@@ -85,7 +89,7 @@ class Training:
             self.best_values[:] = self.mean_values
 
     def _has_stalled(self) -> bool:
-        return self.validate is not None and len(self.history) - best_epoch(self.history) >= PATIENCE
+        return self.validate is not None and len(self.history) - best_epoch(self.history, 0) >= PATIENCE
 
     def _resume(self, folder: Path) -> Path:
         """Names this run's file, and loads it if it exists.
@@ -119,9 +123,10 @@ def progress(steps: Iterable[Step], label: str, unit: str, verbose: bool) -> Ite
     return tqdm(steps, desc=label, unit=unit, leave=False, disable=None)
 
 
-def best_epoch(history: Iterable[Sequence[float]]) -> int:
-    """By validation score, counted from 1, or 0 if there is none. The later one wins a tie."""
-    return max(((row[-1], n) for n, row in enumerate(history, 1) if row[-1] == row[-1]), default=(0, 0))[1]
+def best_epoch(history: Iterable[Sequence[float]], tolerance: float = TOLERANCE) -> int:
+    """The last epoch, counted from 1, whose validation score is within `tolerance` of the best; or 0."""
+    scores = np.array([row[-1] for row in history])
+    return int(np.flatnonzero(scores >= (1 - tolerance) * np.nanmax([0, *scores])).max(initial=-1)) + 1
 
 
 def history_arrays(history: np.ndarray) -> dict[str, np.ndarray]:

@@ -19,7 +19,9 @@ class Adam:
     θ ← θ − learning_rate · m/(1 − β₁ᵗ) / (√(v/(1 − β₂ᵗ)) + ε)
     """
 
-    def __init__(self, parameters: Parameters, learning_rate: float, weight_decay: float = 0.0, epsilon: float = 1e-8) -> None:
+    def __init__(
+        self, parameters: Parameters, learning_rate: float, weight_decay: float = 0.0, epsilon: float = 1e-8
+    ) -> None:
         self.state = parameters.state
         self.learning_rate = learning_rate
         self.weight_decay = float(weight_decay)
@@ -33,7 +35,13 @@ class Adam:
         root = math.sqrt(1 - BETAS[1] ** self.steps)
         step_size = float(self.learning_rate) * root / (1 - BETAS[0] ** self.steps)
         adam_step(
-            len(self._checks), self.state, BETAS, step_size, self.epsilon * root, self.weight_decay, self._checks
+            len(self._checks),
+            self.state,
+            BETAS,
+            step_size,
+            self.epsilon * root,
+            self.weight_decay,
+            self._checks,
         )
         if self._checks.any():
             raise DivergenceError.at_step(self.steps, self.learning_rate)

@@ -8,7 +8,7 @@ from dualhgcn_np.nn.masking import MaskedPairs
 from dualhgcn_np.nn.parameters import Parameters
 from dualhgcn_np.nn.propagation import SummedConvolutions, UnitRows
 
-TEMPERATURE = 0.22
+TEMPERATURE = 0.2
 LENGTH = TEMPERATURE**-0.5
 ANCHOR = 2.0  # the constant that meets the other side's bias
 
@@ -21,8 +21,14 @@ def taste_width(dim: int) -> int:
 
 
 def parameter_shapes(n_items: int, width: int, attributes: tuple[bool, bool]) -> dict[str, tuple[int, ...]]:
-    shapes: dict[str, tuple[int, ...]] = {"X": (n_items, width), "kinds": (KINDS,), "popularity": (1 + KINDS,)}
-    return shapes | {f"{side}.W": (width, width) for side, has in zip(("users", "items"), attributes, strict=True) if has}
+    shapes: dict[str, tuple[int, ...]] = {
+        "X": (n_items, width),
+        "kinds": (KINDS,),
+        "popularity": (1 + KINDS,),
+    }
+    return shapes | {
+        f"{side}.W": (width, width) for side, has in zip(("users", "items"), attributes, strict=True) if has
+    }
 
 
 def kind_weights(kinds: np.ndarray) -> np.ndarray:
@@ -49,7 +55,15 @@ class MaskedNetwork:
     """
 
     def __init__(
-        self, pairs: MaskedPairs, attributes: Inputs, *, dim: int, layers: int, conv: str, intra: bool, inter: bool
+        self,
+        pairs: MaskedPairs,
+        attributes: Inputs,
+        *,
+        dim: int,
+        layers: int,
+        conv: str,
+        intra: bool,
+        inter: bool,
     ) -> None:
         self.pairs, self.attributes, self.intra, self.inter = pairs, attributes, intra, inter
         self.dim, self.taste, width = dim, taste_width(dim), padded(dim)

@@ -22,7 +22,17 @@ class SparseMatrix:
     def multiply(self, x: np.ndarray, out: np.ndarray, addend: np.ndarray | None = None) -> np.ndarray:
         """out = A·x + addend. Rows that `addend` lacks count as zero."""
         addend = out[:0] if addend is None else addend
-        csr_product(len(self.bounds) - 1, self.bounds, self.starts, self.stops, self.indices, self.values, x, addend, out)
+        csr_product(
+            len(self.bounds) - 1,
+            self.bounds,
+            self.starts,
+            self.stops,
+            self.indices,
+            self.values,
+            x,
+            addend,
+            out,
+        )
         return out
 
 

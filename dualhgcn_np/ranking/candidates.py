@@ -13,7 +13,11 @@ class CandidateSource:
     """Proposes, among the `allowed` items: the best by embedding, the user's own, and the walks' best."""
 
     def __init__(
-        self, features: PairFeatures, item_embeddings: np.ndarray, allowed: np.ndarray | None = None, k: int = 0
+        self,
+        features: PairFeatures,
+        item_embeddings: np.ndarray,
+        allowed: np.ndarray | None = None,
+        k: int = 0,
     ) -> None:
         """`allowed` has a bool for each item. Lists can be filled to `k` wherever that many items are left."""
         self.features, self.count = features, max(k, EMBEDDING_CANDIDATES)

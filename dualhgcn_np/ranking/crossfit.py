@@ -16,9 +16,9 @@ from dualhgcn_np.ranking.examples import joined, training_lists
 from dualhgcn_np.ranking.features import PairFeatures, Queries
 from dualhgcn_np.ranking.training import starting_weights, train_ranker
 
-FOLDS = 12
+FOLDS = 10
 LISTS = 30_000  # the most that are tried, over all folds
-FITTED_PAIRS = 1_000_000  # over all the held-out fits but the first
+FITTING_BUDGET = 60_000_000  # epochs × (pairs + 10 × users), over all the held-out fits but the first
 USERS_PER_BATCH = 256
 
 
@@ -31,7 +31,7 @@ def folds(fit: Fit, fitter: Fitter, target: str | None) -> Iterator[tuple[Split,
     fold_of = np.random.default_rng(draw_key(fit.seed)).permutation(wanted.nnz) % FOLDS
     lists_per_fold = (1 - (1 - 1 / FOLDS) ** np.diff(wanted.indptr)).sum()
     needed = min(FOLDS, wanted.nnz, int(np.ceil(LISTS / lists_per_fold)))
-    n_fits = 1 + FITTED_PAIRS // graph.pairs.nnz
+    n_fits = 1 + FITTING_BUDGET // (max(len(fit.history), 1) * (graph.pairs.nnz + 10 * graph.n_users))
     per_fit = min(-(-needed // n_fits), max(FOLDS * graph.n_edges // (5 * wanted.nnz), 1))
     for first in range(0, needed, per_fit)[:n_fits]:
         last = min(first + per_fit, needed)
@@ -58,7 +58,11 @@ def cross_fit(fit: Fit, fitter: Fitter, target: str | None, kinds: np.ndarray) -
         asked = np.sort(rng.permutation(np.flatnonzero(np.diff(split.hidden.indptr)))[:room])
         for start in range(0, len(asked), USERS_PER_BATCH):
             batch = asked[start : start + USERS_PER_BATCH]
-            parts.append(training_lists(source, queries.take(batch), split.hidden[batch], wanted_bits(target), guide, rng))
+            parts.append(
+                training_lists(
+                    source, queries.take(batch), split.hidden[batch], wanted_bits(target), guide, rng
+                )
+            )
         room -= len(asked)
         if not room:
             break

@@ -24,7 +24,9 @@ def explanation(fit: Fit, server: DotProductServer, user: int, item: int, k: int
     tried = np.argsort(-unit_rows(fit.items[items]) @ fit.items[item], kind="stable")[:MOST_TRIED]
     used = np.unique(types)
     # One copy of the user with every edge, one without each type, and one without each edge.
-    keep = np.vstack([np.ones(len(items), bool), types != used[:, None], np.arange(len(items)) != tried[:, None]])
+    keep = np.vstack(
+        [np.ones(len(items), bool), types != used[:, None], np.arange(len(items)) != tried[:, None]]
+    )
     copies = _copies(graph, user, items, types, keep)
     queries = server.queries(copies, np.full(len(keep), user, np.int32), embed_users(fit, copies))
     scores = server.score(queries, np.arange(len(keep) + 1), np.full(len(keep), item, np.int32))
@@ -39,7 +41,9 @@ def explanation(fit: Fit, server: DotProductServer, user: int, item: int, k: int
     }
 
 
-def _copies(graph: MultiplexGraph, user: int, items: np.ndarray, types: np.ndarray, keep: np.ndarray) -> MultiplexGraph:
+def _copies(
+    graph: MultiplexGraph, user: int, items: np.ndarray, types: np.ndarray, keep: np.ndarray
+) -> MultiplexGraph:
     """A graph with a user for each row of `keep`, which marks that user's edges."""
     copy, edge = np.nonzero(keep)
     keys, shape = copy * graph.n_items + items[edge], (len(keep), graph.n_items)
@@ -47,4 +51,6 @@ def _copies(graph: MultiplexGraph, user: int, items: np.ndarray, types: np.ndarr
     same, attributes = np.full(len(keep), user), graph.user_attributes
     if attributes is not None:
         attributes = replace(attributes, values=attributes.values[same], known=attributes.known[same])
-    return MultiplexGraph(np.arange(len(keep)), graph.item_ids, graph.types, matrices, user_attributes=attributes)
+    return MultiplexGraph(
+        np.arange(len(keep)), graph.item_ids, graph.types, matrices, user_attributes=attributes
+    )

@@ -79,7 +79,9 @@ class PairFeatures:
         self.item_scales = np.exp(-ITEM_PRUNING * self.item_logs)
         self._item_facts = _node_facts(self.items, self._user_logs)
         self._embeddings = padded_copy(item_embeddings, np.float32)
-        self._directions = np.ascontiguousarray(unit_rows(item_embeddings[:, : taste_width(item_embeddings.shape[1])]), np.float32)
+        self._directions = np.ascontiguousarray(
+            unit_rows(item_embeddings[:, : taste_width(item_embeddings.shape[1])]), np.float32
+        )
 
     def describe(
         self,
@@ -108,7 +110,9 @@ class PairFeatures:
             walks.GATES, walks.POWERS, (walks.ROW_LIMIT, walks.SECOND_STEP_LIMIT, walks.NEIGHBOURS, n_walked),
             excluded_bits or 0, given, starts, marks, stops, items, x, evidence,
         )  # fmt: skip
-        facts = np.column_stack([_node_facts(queries.rows, self.item_logs), np.maximum(evidence[:, _EVIDENCE], -12)])
+        facts = np.column_stack(
+            [_node_facts(queries.rows, self.item_logs), np.maximum(evidence[:, _EVIDENCE], -12)]
+        )
         describe_pairs(
             n, rows, starts, stops, items, np.ascontiguousarray(facts), self._item_facts, padded_copy(queries.embeddings, np.float32),
             self._embeddings, self._directions, KINDS, COMPARED_ITEMS, SHARPNESS, marks, len(walks.CHANNELS), x,

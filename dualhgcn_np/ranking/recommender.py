@@ -88,7 +88,9 @@ class Recommender(Estimator):
         shared = {name: getattr(self, name) for name in ("random_state", "n_threads", "verbose")}
         return embedding.set_params(**{name: value for name, value in shared.items() if value is not None})
 
-    def _adopt(self, embedding: DualHGCN, target: str | None, kinds: np.ndarray, weights: np.ndarray | None) -> Self:
+    def _adopt(
+        self, embedding: DualHGCN, target: str | None, kinds: np.ndarray, weights: np.ndarray | None
+    ) -> Self:
         vars(self).pop("_server", None)
         self.embedding_, self.target_, self._kinds, self._weights = embedding, target, kinds, weights
         vars(self).update({name: getattr(embedding, name) for name in _FROM_EMBEDDING})
@@ -190,7 +192,9 @@ class Recommender(Estimator):
         keys, pair_of_row = np.unique(users.astype(np.int64) * graph.n_items + items, return_inverse=True)
         asked, starts = np.unique(keys // graph.n_items, return_index=True)
         with thread_limit(resolve_threads(self.n_threads)):
-            scores = self._server.score(known.take(asked), np.append(starts, len(keys)), (keys % graph.n_items).astype(np.int32))
+            scores = self._server.score(
+                known.take(asked), np.append(starts, len(keys)), (keys % graph.n_items).astype(np.int32)
+            )
         return np.asarray(scores[pair_of_row])
 
     def explain(self, user: Any, item: Any, k: int = 10) -> Table:

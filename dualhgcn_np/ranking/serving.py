@@ -44,7 +44,10 @@ class DotProductServer:
 
     def score(self, queries: Queries, indptr: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Query n asks for the distinct items[indptr[n] : indptr[n + 1]]."""
-        owners, scores = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr)), np.empty(len(items), self.items.dtype)
+        owners, scores = (
+            np.repeat(np.arange(len(indptr) - 1), np.diff(indptr)),
+            np.empty(len(items), self.items.dtype),
+        )
         for part in _slices(len(items), ROWS_PER_BATCH):
             scores[part] = np.einsum("ij,ij->i", queries.embeddings[owners[part]], self.items[items[part]])
         return scores
@@ -70,7 +73,9 @@ class RankingServer(DotProductServer):
         n = len(queries.positions)
         items, scores = np.empty((n, k), np.int32), np.empty((n, k), np.float32)
         for part in _slices(n, min(USERS_PER_BATCH, ROWS_PER_BATCH // k + 1)):
-            starts, stops, candidates, x = source.describe(queries.take(np.arange(part.start, part.stop)), excluded_bits)
+            starts, stops, candidates, x = source.describe(
+                queries.take(np.arange(part.start, part.stop)), excluded_bits
+            )
             values = score(self.weights, x, starts, stops)
             top_of_lists(len(stops), starts, stops, values, candidates, scores[part], items[part])
         return items, scores
@@ -78,7 +83,9 @@ class RankingServer(DotProductServer):
     def score(self, queries: Queries, indptr: np.ndarray, items: np.ndarray) -> np.ndarray:
         scores = np.empty(len(items), np.float32)
         for part in _slices(len(items), USERS_PER_BATCH * 32):
-            owners = np.arange(np.searchsorted(indptr, part.start, "right") - 1, np.searchsorted(indptr, part.stop))
+            owners = np.arange(
+                np.searchsorted(indptr, part.start, "right") - 1, np.searchsorted(indptr, part.stop)
+            )
             bounds = np.append(indptr[owners], part.stop).clip(part.start) - part.start
             starts, stops, _, x = self.features.describe(queries.take(owners), (bounds, items[part]))
             scores[part] = score(self.weights, x, starts, stops)

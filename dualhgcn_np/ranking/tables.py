@@ -8,7 +8,12 @@ Table = dict[str, np.ndarray]
 def list_table(user_ids: np.ndarray, item_ids: np.ndarray, items: np.ndarray, scores: np.ndarray) -> Table:
     """The columns user, item, rank and score, from (users, k) arrays in which −1 is an empty place."""
     user, place = np.nonzero(items >= 0)
-    return {"user": user_ids[user], "item": item_ids[items[user, place]], "rank": place + 1, "score": scores[user, place]}
+    return {
+        "user": user_ids[user],
+        "item": item_ids[items[user, place]],
+        "rank": place + 1,
+        "score": scores[user, place],
+    }
 
 
 def popular_items(counts: np.ndarray, k: int, allowed: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

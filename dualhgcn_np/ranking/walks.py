@@ -37,10 +37,17 @@ CHANNELS = [
     Channel(sharpness=2, kinds=(1, None, 0)),
 ]
 POWERS = padded_copy(np.array([[*channel[:3], FLOOR] for channel in CHANNELS]).T, np.float32)
-GATES = np.array(
-    [[BITS.any(axis=1) if c.kinds[step] is None else BITS[:, c.kinds[step]] for c in CHANNELS] for step in range(3)],
-    np.float32,
-).transpose(0, 2, 1).copy()  # (steps, codes, channels)
+GATES = (
+    np.array(
+        [
+            [BITS.any(axis=1) if c.kinds[step] is None else BITS[:, c.kinds[step]] for c in CHANNELS]
+            for step in range(3)
+        ],
+        np.float32,
+    )
+    .transpose(0, 2, 1)
+    .copy()
+)  # (steps, codes, channels)
 
 
 class Rows(NamedTuple):
