@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba import extending
 from numba.core import event
 
 # Not `fastmath=True`: that would let the compiler assume that there is no NaN.
@@ -23,6 +24,10 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract"},
     "no_cfunc_wrapper": True,
 }
+_INLINE: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
+
+# Untyped, because callers leave out an intrinsic's first argument, which Numba supplies.
+intrinsic: Any = extending.intrinsic
 
 
 @cache
@@ -44,7 +49,7 @@ def kernel(function: Any) -> Any:
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+    return numba.njit(**_OPTIONS | _INLINE)(function)
 
 
 class _CompileNotice(event.Listener):

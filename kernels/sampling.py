@@ -10,7 +10,7 @@ from dualhgcn_np.kernels.vectors import at
 
 
 @inline
-def _column_at(mass: int, cumulative: np.ndarray, guide: np.ndarray, shift: int) -> int:
+def _column_at(mass: int, cumulative: np.ndarray, guide: np.ndarray, shift: int) -> np.int64:
     """The column c with cumulative[c] ≤ mass < cumulative[c + 1]. guide[j] is that of mass j << shift."""
     column = np.int64(at(guide, mass >> shift))
     while at(cumulative, column + 1) <= mass:

@@ -34,7 +34,7 @@ def shared_softmax(
     d_x: np.ndarray,
     d_negatives: np.ndarray,
 ) -> None:
-    """For the rows r = active[cuts[block] : cuts[block + 1]], with Z = Σₙ exp(x[r]·negatives[n] + offsets[n]):
+    """For each r of active[cuts[block] : cuts[block + 1]], with Z = Σₙ exp(x[r]·negatives[n] + offsets[n]):
 
         losses[block] = Σᵣ weights[r] · Σₚ log(1 + Z / exp(x[r]·y[p]))
 

@@ -20,9 +20,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
-from dualhgcn_np.kernels.compiling import inline, kernel
+from dualhgcn_np.kernels.compiling import inline, intrinsic, kernel
 
 _TAKEN, _DONE = 0, 1
 _PATIENCE = 2000  # polls, about a millisecond, before an idle helper goes to sleep

@@ -54,7 +54,7 @@ def sort_heap(scores: np.ndarray, indices: np.ndarray) -> None:
 
 
 @inline
-def count_below(ascending: np.ndarray, start: int, stop: int, value: int) -> int:
+def count_below(ascending: np.ndarray, start: int, stop: int, value: int) -> np.int64:
     """The first position in [start, stop) whose entry is at least `value`, or `stop`."""
     low, high = np.int64(start), np.int64(stop)
     while low < high:
@@ -119,7 +119,7 @@ def top_of_lists(
     scores: np.ndarray,
     indices: np.ndarray,
 ) -> None:
-    """scores[block] and indices[block] get the best `values` among starts[block] : stops[block], and their labels."""
+    """Row `block` of the outputs gets the best `values` of starts[block] : stops[block], and their labels."""
     best, labelled = scores[block], indices[block]
     clear_heap(best, labelled)
     for row in range(starts[block], stops[block]):

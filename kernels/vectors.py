@@ -14,8 +14,10 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike
+
+from dualhgcn_np.kernels.compiling import intrinsic
 
 _features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
 # Two registers of float32: the four rows of a dense tile then fill eight, and nothing spills.
@@ -38,7 +40,7 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def padded_copy(matrix: np.ndarray, dtype: DTypeLike = None) -> np.ndarray:
+def padded_copy(matrix: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
     """`matrix` (n, d) in the form that kernels take: aligned, and (n, padded(d))."""
     result = aligned_zeros((len(matrix), padded(matrix.shape[1])), dtype or matrix.dtype)
     result[:, : matrix.shape[1]] = matrix
@@ -174,7 +176,7 @@ def _lanewise(function: Any, generate: Callable[..., Any]) -> None:
         return arguments[0] if isinstance(arguments[0], Vector) and len(set(arguments)) == 1 else None
 
     count = generate.__code__.co_argcount - 1
-    typers = [lambda a: result(a), lambda a, b: result(a, b), lambda a, b, c: result(a, b, c)]
+    typers: list[Any] = [lambda a: result(a), lambda a, b: result(a, b), lambda a, b, c: result(a, b, c)]
     type_callable(function)(lambda context: typers[count - 1])
     lower_builtin(function, *[Vector] * count)(lambda context, builder, _, values: generate(builder, *values))
 

@@ -17,7 +17,7 @@ Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # CSR: indptr, indices, codes
 
 
 @inline
-def window(indptr: np.ndarray, row: int, most: int, key: int) -> tuple[int, int]:
+def window(indptr: np.ndarray, row: int, most: int, key: int) -> tuple[np.int64, np.int64]:
     """The entries of a row, or a run of `most` of them that `key` picks, so that no hub costs more."""
     start, stop = np.int64(at(indptr, row)), np.int64(at(indptr, row + 1))
     if stop - start <= most:
@@ -36,7 +36,7 @@ def gather_mass(
     marks: np.ndarray,
     reached: np.ndarray,
 ) -> int:
-    """Adds channel 0 of each node to the `marks` of its neighbours. Lists in `reached` those that had none."""
+    """Adds channel 0 of each node to the `marks` of its neighbours. `reached` lists those that had none."""
     indptr, indices, _ = rows
     count = 0
     for i in range(len(nodes)):

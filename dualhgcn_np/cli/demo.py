@@ -39,7 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
     _show(f"Why {item}: how far its score falls without each cause", model.explain(user, item, 3))
     _show(f"Items like {item}", model.similar_items(item, 3))
     print(
-        "\nOn your own data:\n  dualhgcn fit events.csv --target buy -o model.npz\n  dualhgcn recommend model.npz"
+        "\nOn your own data:\n  dualhgcn fit events.csv --target buy -o model.npz"
+        "\n  dualhgcn recommend model.npz"
     )
 
 

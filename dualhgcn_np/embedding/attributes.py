@@ -18,7 +18,7 @@ def encoder_shapes(graph: MultiplexGraph, dim: int) -> dict[str, tuple[int, ...]
 
 
 def encoders(graph: MultiplexGraph, dim: int, start: Trained | None) -> Weights:
-    """An affine map for each side that has attributes. Training on keeps the maps, so old weights still fit."""
+    """An affine map for each side that has attributes. Training on keeps the old ones."""
     if start is None:
         return {f"{side}.encoder": fit_encoder(given, dim) for side, given in _sides(graph).items()}
     for side in _sides(graph).keys() - _sides(start.graph).keys():

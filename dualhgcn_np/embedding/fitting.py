@@ -42,7 +42,7 @@ class Fit:
         return Trained(self.graph, self.weights)
 
     def embed(self, graph: MultiplexGraph) -> tuple[np.ndarray, np.ndarray]:
-        """Both embeddings from these weights over other edges. `graph` begins with the same nodes and types."""
+        """Both embeddings from these weights over other edges. `graph` begins with the same nodes."""
         return LEARNERS[self.settings.preset](graph, self.settings, self.seed, self.trained).embeddings()
 
 
@@ -95,10 +95,8 @@ class Fitter:
         learner = LEARNERS[self.settings.preset](graph, self.settings, self.seed)
         if isinstance(learner, MaskedLearner):
             learner.emphasis = float(fit.weights["emphasis"])
-        best = best_epoch(fit.history.tolist())
-        return self.train(
-            graph, learner, min(best + CLOSING_EPOCHS // 2 if best else np.inf, len(fit.history))
-        )
+        best, run = best_epoch(fit.history.tolist()), len(fit.history)
+        return self.train(graph, learner, min(best + CLOSING_EPOCHS // 2, run) if best else run)
 
     def train(
         self, graph: MultiplexGraph, learner: Learner, epochs: int, score: ValidationScore | None = None

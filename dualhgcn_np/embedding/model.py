@@ -37,7 +37,8 @@ class DualHGCN(Estimator):
     dtype, n_threads, random_state, verbose: one seed gives the same bits at any thread count.
     checkpoint: a folder in which a fit saves its progress, and from which the same fit resumes.
 
-    Fitted: `user_ids_`, `user_embeddings_`, `item_ids_`, `item_embeddings_`, `history_`, `graph_`, `settings_`.
+    Fitted: `user_ids_`, `user_embeddings_`, `item_ids_`, `item_embeddings_`, `history_`, `graph_` and
+    `settings_`.
     """
 
     def __init__(

@@ -54,9 +54,7 @@ def users_with_events(known: MultiplexGraph, events: MultiplexGraph) -> Multiple
     """
     users, items = known.user_index(events.user_ids, "ignore"), known.item_index(events.item_ids, "ignore")
     if (items < 0).any():
-        log.warning(
-            f"ignored the events of items that the model does not know: {quote_some(events.item_ids[items < 0])}"
-        )
+        log.warning(f"ignored the events of unknown items: {quote_some(events.item_ids[items < 0])}")
     old, shape = np.flatnonzero(users >= 0), (events.n_users, known.n_items)
     keys = [
         [old[entry_rows(rows)] * shape[1] + rows.indices] for rows in (m[users[old]] for m in known.matrices)

@@ -89,7 +89,7 @@ def initial_features(
     rng: np.random.Generator,
     maps: Weights | None = None,
 ) -> np.ndarray:
-    """(stacked rows, dim): a side's attributes if it has any, or else codes of each hypergraph's incidence rows."""
+    """(stacked rows, dim): a side's attributes if it has any, or else codes of its incidence rows."""
     maps = maps or encoders(graph, settings.dim, None)
     attributes = [encode(graph, maps, side, settings.dtype) for side in SIDES]
     features = np.zeros((hypergraphs.n_rows, settings.dim), settings.dtype)

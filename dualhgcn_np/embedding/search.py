@@ -27,16 +27,16 @@ class DotProductIndex:
     def top(self, queries: np.ndarray, k: int, excluded: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """Positions (int32) and scores, both (queries, min(k, m)) and best first.
 
-        `excluded` has the `indptr` and sorted `indices` of a (queries, m) CSR matrix. Where it leaves too few targets, the
-        last places hold position −1 and score −∞.
+        `excluded` has the `indptr` and sorted `indices` of a (queries, m) CSR matrix. Where it leaves too
+        few targets, the last places hold position −1 and score −∞.
         """
-        queries = np.require(queries, self._panels.dtype, "CW")
+        queries = np.require(queries, self._panels.dtype, ["C", "W"])
         shape = len(queries), min(k, len(self._labels))
         positions, scores = np.empty(shape, np.int32), np.empty(shape, queries.dtype)
         indptr, indices = np.zeros(len(queries) + 1, np.int32), np.zeros(0, np.int32)
         if excluded is not None:
             indptr, indices = (
-                np.require(part, np.int32, "CW") for part in (excluded.indptr, excluded.indices)
+                np.require(part, np.int32, ["C", "W"]) for part in (excluded.indptr, excluded.indices)
             )
         step = QUERIES_PER_BLOCK * max(_PRODUCTS_PER_CALL // (QUERIES_PER_BLOCK * self._panels.size + 1), 16)
         for start in range(0, len(queries) if positions.size else 0, step):

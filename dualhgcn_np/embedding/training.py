@@ -51,7 +51,7 @@ class Training:
         self.best_values = self.state[0].copy() if self.validate else self.mean_values
 
     def run(self) -> np.ndarray:
-        """Returns the history, (epochs run, HISTORY_COLUMNS). With validation it ends on the best epoch's values."""
+        """Returns the history, (epochs, HISTORY_COLUMNS). It ends on the best validated epoch's values."""
         file, saved_at = None, time.monotonic()
         for epoch in progress(range(self.settings.epochs), "training", "epoch", self.verbose):
             if epoch < len(self.history):  # restored from a checkpoint

@@ -19,7 +19,7 @@ def wanted_edges(graph: MultiplexGraph, target: str | None) -> sp.csr_array:
 
 
 class Split(NamedTuple):
-    """`hidden` holds the held-out pairs that can be asked for: both their ends still have an edge in `train`."""
+    """`hidden` has the held-out pairs whose two ends still have an edge in `train`."""
 
     train: MultiplexGraph
     hidden: sp.csr_array

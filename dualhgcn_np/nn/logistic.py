@@ -57,7 +57,7 @@ class LogisticLoss:
         self._negative = _Term(sampler.indptr, sampler.indices, 1.0, negative_weight, dtype)
         # Each side's negatives land on the other side, which is cut so that every worker has a share.
         sides = (0, pairs.shape[0]), (pairs.shape[0], sum(pairs.shape))
-        cuts = [np.linspace(*side, max(workers() // 2, 1) + 1, dtype=np.int64) for side in sides]
+        cuts = [np.linspace(a, b, max(workers() // 2, 1) + 1, dtype=np.int64) for a, b in sides]
         self._tasks = np.array([(*sides[s], *cut) for s in (0, 1) for cut in itertools.pairwise(cuts[1 - s])])
 
     def value_and_gradient(self, z: np.ndarray, d_z: np.ndarray, key: int) -> float:

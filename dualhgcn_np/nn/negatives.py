@@ -44,5 +44,6 @@ class NegativeSampler:
     def draw(self, key: int) -> None:
         sample_absent(
             len(self.bounds) - 1, self.bounds, self._adjacency.indptr, self._adjacency.indices, self.n_users,
-            self._cumulative, self._guide, self._shift, key, self._marks, self._free_mass, self.indptr, self.indices,
+            self._cumulative, self._guide, self._shift, key, self._marks, self._free_mass,
+            self.indptr, self.indices,
         )  # fmt: skip

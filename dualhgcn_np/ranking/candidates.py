@@ -19,7 +19,7 @@ class CandidateSource:
         allowed: np.ndarray | None = None,
         k: int = 0,
     ) -> None:
-        """`allowed` has a bool for each item. Lists can be filled to `k` wherever that many items are left."""
+        """`allowed` has a bool for each item. Lists can be filled to `k`, if that many are left."""
         self.features, self.count = features, max(k, EMBEDDING_CANDIDATES)
         self._scales = features.item_scales if allowed is None else features.item_scales * allowed
         items = np.flatnonzero(self._scales)

@@ -52,7 +52,7 @@ class Queries(NamedTuple):
 
 
 class Described(NamedTuple):
-    """Query n has the rows starts[n] : stops[n] of `items` and of `x` (rows, N_FEATURES). Others are unset."""
+    """Query n has the rows starts[n] : stops[n] of `items` and of `x` (rows, N_FEATURES)."""
 
     starts: np.ndarray
     stops: np.ndarray
@@ -61,7 +61,7 @@ class Described(NamedTuple):
 
 
 def _node_facts(rows: Rows, other_log_degrees: np.ndarray) -> np.ndarray:
-    """log(1 + n) for the pairs, each kind, and kind 0 beside each other kind; the neighbours' mean log degree."""
+    """log(1 + n) for all pairs, each kind, and kind 0 with each other; the neighbours' mean log degree."""
     shape = len(rows.indptr) - 1, len(BITS)
     by_code = sp.csr_array((np.ones(len(rows.codes), np.float32), rows.codes, rows.indptr), shape=shape)
     counts = by_code @ _COUNTED
@@ -114,7 +114,8 @@ class PairFeatures:
             [_node_facts(queries.rows, self.item_logs), np.maximum(evidence[:, _EVIDENCE], -12)]
         )
         describe_pairs(
-            n, rows, starts, stops, items, np.ascontiguousarray(facts), self._item_facts, padded_copy(queries.embeddings, np.float32),
-            self._embeddings, self._directions, KINDS, COMPARED_ITEMS, SHARPNESS, marks, len(walks.CHANNELS), x,
+            n, rows, starts, stops, items, np.ascontiguousarray(facts), self._item_facts,
+            padded_copy(queries.embeddings, np.float32), self._embeddings, self._directions, KINDS,
+            COMPARED_ITEMS, SHARPNESS, marks, len(walks.CHANNELS), x,
         )  # fmt: skip
         return Described(starts, stops, items, x)

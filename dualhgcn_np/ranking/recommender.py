@@ -118,7 +118,7 @@ class Recommender(Estimator):
         unknown: str = "raise",
         n_jobs: int | None = None,
     ) -> Table:
-        """The columns user, item, rank and score. A list is shorter than k only if no more items may be in it.
+        """The columns user, item, rank and score. A list is shorter than k only if no item is left for it.
 
         users: ids; None for all; or a `MultiplexGraph` of events, whose users may be new.
         allowed, forbidden: item ids. Those that the model does not know are passed over.
