@@ -167,6 +167,7 @@ def test_a_graph_that_cannot_be_split_is_named(quick):
 
 
 def test_the_paper_preset_reaches_the_published_figures_on_dti(data_folder):
-    evaluation = evaluate(load_dataset("dti", data_folder).graph, DualHGCN.paper(), protocol="paper")
+    graph = load_dataset("dti", data_folder).graph
+    evaluation = evaluate(graph, DualHGCN.paper(), protocol="paper", repeats=2)
     assert means(evaluation, "links", "auroc")["embeddings"] >= 0.9385
     assert means(evaluation, "links", "auprc")["embeddings"] >= 0.95

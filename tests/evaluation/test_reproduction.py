@@ -75,7 +75,7 @@ def test_the_command_resumes_and_fills_the_page(on_the_shop, monkeypatch, tmp_pa
         shutil.copy(first_of_kind[run.task, run.method], run.file(folder))
 
     monkeypatch.setattr(command, "perform", perform)
-    page, table = tmp_path / "reproduction.md", re.compile(r"^\|.*±.*\n", re.MULTILINE)
+    page, table = tmp_path / "reproduction.md", re.compile(r"^\|.*\s±\s.*\n", re.MULTILINE)
     published = (Path(__file__).parents[2] / "docs" / page.name).read_text("utf-8")
     page.write_text(table.sub("", published), "utf-8")
     words = ["--cache", str(tmp_path / "cache"), "--docs", str(tmp_path), "--jobs", "1"]
