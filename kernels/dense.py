@@ -14,7 +14,7 @@ import numpy as np
 
 from dualhgcn_np.kernels.compiling import inline, kernel
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, drop, load, relu, splat, spread, store, where_positive
+from dualhgcn_np.kernels.vectors import LANES, at, drop, load, prefetch, relu, splat, spread, store, where_positive
 
 _CHUNK = 32  # rows that the backward pass keeps in the first-level cache
 
@@ -68,16 +68,22 @@ def add_outer_products(
 ) -> None:
     """out += x[sources]ᵀ · y[first : first + len(sources), : out's width]"""
     for k in range(0, x.shape[1], 4):
-        rows = k, k + 1, k + 2, k + 3
-        for column in range(0, out.shape[1], LANES):
-            a, b, c, d = load_tile(out, rows, column)
-            for i in range(len(sources)):
-                source, vector = at(sources, i), load(y, first + i, column)
-                a += spread(x, source, k) * vector
-                b += spread(x, source, k + 1) * vector
-                c += spread(x, source, k + 2) * vector
-                d += spread(x, source, k + 3) * vector
-            store_tile(out, rows, column, (a, b, c, d))
+        _add_outer_rows(x, sources, y, first, out, k)
+
+
+@inline
+def _add_outer_rows(x: np.ndarray, sources: np.ndarray, y: np.ndarray, first: int, out: np.ndarray, k: int) -> None:
+    """Rows k to k + 3 of `add_outer_products`."""
+    rows = k, k + 1, k + 2, k + 3
+    for column in range(0, out.shape[1], LANES):
+        a, b, c, d = load_tile(out, rows, column)
+        for i in range(len(sources)):
+            source, vector = at(sources, i), load(y, first + i, column)
+            a += spread(x, source, k) * vector
+            b += spread(x, source, k + 1) * vector
+            c += spread(x, source, k + 2) * vector
+            d += spread(x, source, k + 3) * vector
+        store_tile(out, rows, column, (a, b, c, d))
 
 
 @threaded
@@ -163,7 +169,18 @@ def dense_backward(
                 d_bias += gradient
             store(sums, len(sums) - 1, column, d_bias)
         for part in range(parts):
-            add_outer_products(x, sources[part, first:last], d_out, first, sums[part * width :])
+            for k in range(0, width, 4):
+                # The next chunk is fetched a little at a time, while the multipliers are busy.
+                for row in range(last + k * _CHUNK // width, min(last + (k + 4) * _CHUNK // width, stop)):
+                    for column in range(0, width, LANES):
+                        prefetch(x, at(sources[part], row), column)
+                        if part == 0:
+                            prefetch(d_out, row, column)
+                        if rectify and part == parts - 1:
+                            prefetch(out, row, column)
+                        if len(d_x):
+                            prefetch(d_x, at(sources[part], row), column)
+                _add_outer_rows(x, sources[part, first:last], d_out, first, sums[part * width :], k)
             top = (group * len(sources) + part) * width
             for row in range(first, last if len(d_x) else first, 4):
                 rows = four_rows(row, last)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dualhgcn_np.kernels.sparse import dot, multiply_rows
+from dualhgcn_np.kernels.sparse import AHEAD, dot, multiply_rows
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, exp, load, log, relu, splat, store, total, where_positive
+from dualhgcn_np.kernels.vectors import LANES, at, exp, load, log, prefetch, relu, splat, store, total, where_positive
 
 
 @threaded
@@ -36,6 +36,7 @@ def logistic_pairs(
     scores = scratch[worker]
     for row in range(first, last):
         for entry in range(at(indptr, row), at(indptr, row + 1)):
+            prefetch(z, at(indices, min(entry + AHEAD, len(indices) - 1)), 0)
             scores[np.uint64(entry - offset)] = dot(z, row, z, at(indices, entry))
     for i in range(count, count + LANES):
         scores[i] = -sign * np.inf  # fills the last vector with pairs that cost nothing

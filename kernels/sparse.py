@@ -7,7 +7,9 @@ import numpy as np
 
 from dualhgcn_np.kernels.compiling import inline
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, load, splat, store, total
+from dualhgcn_np.kernels.vectors import LANES, at, load, prefetch, splat, store, total
+
+AHEAD = 24  # entries; far enough for a row to arrive from memory in time
 
 
 def row_blocks(indptr: np.ndarray, work: int = 4096) -> np.ndarray:
@@ -30,17 +32,15 @@ def multiply_rows(
     out: np.ndarray,
 ) -> None:
     """out[r] = Σₑ values[e]·x[indices[e]] + addend[r]. Rows that `addend` lacks count as zero."""
+    end = len(indices) - 1
     for row in range(first, last):
         start, stop = at(starts, row), at(stops, row)
         for column in range(0, out.shape[1], LANES):
-            even = load(addend, row, column) if row < len(addend) else splat(x, 0)
-            odd = splat(x, 0)  # two sums, so that a multiply-add need not wait for the one before
-            for entry in range(start, stop - 1, 2):
-                even += splat(x, at(values, entry)) * load(x, at(indices, entry), column)
-                odd += splat(x, at(values, entry + 1)) * load(x, at(indices, entry + 1), column)
-            if (stop - start) & 1:
-                even += splat(x, at(values, stop - 1)) * load(x, at(indices, stop - 1), column)
-            store(out, row, column, even + odd)
+            sums = load(addend, row, column) if row < len(addend) else splat(x, 0)
+            for entry in range(start, stop):
+                prefetch(x, at(indices, min(entry + AHEAD, end)), column)
+                sums += splat(x, at(values, entry)) * load(x, at(indices, entry), column)
+            store(out, row, column, sums)
 
 
 @threaded
@@ -92,6 +92,7 @@ def add_transposed_product(
             source = load(x, row, column)
             for entry in range(at(starts, row), at(stops, row)):
                 target = at(indices, entry)
+                prefetch(out, at(indices, min(entry + AHEAD, len(indices) - 1)), column)
                 if np.uint64(target - low) < np.uint64(high - low):
                     store(
                         out, target, column, load(out, target, column) + splat(x, at(values, entry)) * source

@@ -4,7 +4,8 @@ A `@threaded` kernel is written as `body(block, worker, *arguments)` and called 
 `body(n_blocks, *arguments)`. It gives the same bits at any thread count if each block writes only its
 own outputs. `worker` is below `workers()`, and picks a row of scratch space.
 
-The caller and some Python threads take blocks from one counter, without the GIL. This is not
+The caller and some Python threads take blocks without the GIL: each first from its own share, whose
+rows its cache still holds from the last kernel, and then from the others'. This is not
 `prange`, because Numba's threading layers wait for every thread at every call, which costs
 milliseconds when another program holds a core; OpenMP also dies after a fork, and workqueue on
 concurrent calls. Here the caller waits only for blocks that someone has begun.
@@ -23,7 +24,7 @@ import numpy as np
 
 from dualhgcn_np.kernels.compiling import inline, intrinsic, kernel
 
-_TAKEN, _DONE = 0, 1
+_LINE = 16  # counters are this far apart, so that no two share a cache line
 _PATIENCE = 2000  # polls, about a millisecond, before an idle helper goes to sleep
 _yield_core = numba.types.ExternalFunction(
     "SwitchToThread" if os.name == "nt" else "sched_yield", numba.int32()
@@ -81,14 +82,20 @@ def _work(
     """Signals are given and awaited in here, so that the caller and a helper never want the GIL at once."""
     if worker == 0:
         started[0] = job
-    block = _fetch_and_add(blocks, _TAKEN, 1)
-    while block < n_blocks:
-        _body(block, worker, *arguments)
-        _fetch_and_add(blocks, _DONE, 1)
-        block = _fetch_and_add(blocks, _TAKEN, 1)
+    n_workers, done = len(blocks) // _LINE, 0
+    for turn in range(n_workers):
+        share = (worker + turn) % n_workers
+        first, last = share * n_blocks // n_workers, (share + 1) * n_blocks // n_workers
+        while True:
+            block = first + _fetch_and_add(blocks, share * _LINE, 1)
+            if block >= last:
+                break
+            _body(block, worker, *arguments)
+            done += 1
+    _fetch_and_add(blocks, len(blocks) - 1, done)
     if worker > 0:
         return _await_job(started, job)
-    while _fetch_and_add(blocks, _DONE, 0) < n_blocks:
+    while _fetch_and_add(blocks, len(blocks) - 1, 0) < n_blocks:
         _yield_core()
     return True
 
@@ -147,9 +154,10 @@ def threaded(body: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(body)
     def run(n_blocks: int, *arguments: Any) -> None:
-        n_workers, blocks = min(_limit.threads, n_blocks), np.zeros(2, np.int64)
+        n_workers = max(min(_limit.threads, n_blocks), 1)
+        blocks = np.zeros(n_workers * _LINE + 1, np.int64)  # taken from each share, and done in all
         if n_workers < 2 or not _pool.lent.acquire(blocking=False):
-            work(0, 0, blocks, blocks, n_blocks, *arguments)
+            work(0, 0, blocks[1:], blocks, n_blocks, *arguments)
             return
         try:
             _pool.run(work, n_workers, (blocks, n_blocks, *arguments))
