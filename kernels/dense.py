@@ -14,7 +14,18 @@ import numpy as np
 
 from dualhgcn_np.kernels.compiling import inline, kernel
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, drop, load, prefetch, relu, splat, spread, store, where_positive
+from dualhgcn_np.kernels.vectors import (
+    LANES,
+    at,
+    drop,
+    load,
+    prefetch,
+    relu,
+    splat,
+    spread,
+    store,
+    where_positive,
+)
 
 _CHUNK = 32  # rows that the backward pass keeps in the first-level cache
 
@@ -63,27 +74,29 @@ def add_product(
 
 
 @inline
-def add_outer_products(
-    x: np.ndarray, sources: np.ndarray, y: np.ndarray, first: int, out: np.ndarray
+def _add_outer_rows(
+    x: np.ndarray, x_rows: np.ndarray, y: np.ndarray, y_rows: Any, out: np.ndarray, k: int
 ) -> None:
-    """out += x[sources]ᵀ · y[first : first + len(sources), : out's width]"""
-    for k in range(0, x.shape[1], 4):
-        _add_outer_rows(x, sources, y, first, out, k)
-
-
-@inline
-def _add_outer_rows(x: np.ndarray, sources: np.ndarray, y: np.ndarray, first: int, out: np.ndarray, k: int) -> None:
     """Rows k to k + 3 of `add_outer_products`."""
     rows = k, k + 1, k + 2, k + 3
     for column in range(0, out.shape[1], LANES):
         a, b, c, d = load_tile(out, rows, column)
-        for i in range(len(sources)):
-            source, vector = at(sources, i), load(y, first + i, column)
+        for i, y_row in enumerate(y_rows):
+            source, vector = at(x_rows, i), load(y, y_row, column)
             a += spread(x, source, k) * vector
             b += spread(x, source, k + 1) * vector
             c += spread(x, source, k + 2) * vector
             d += spread(x, source, k + 3) * vector
         store_tile(out, rows, column, (a, b, c, d))
+
+
+@inline
+def add_outer_products(
+    x: np.ndarray, x_rows: np.ndarray, y: np.ndarray, y_rows: Any, out: np.ndarray
+) -> None:
+    """out += x[x_rows]ᵀ · y[y_rows], as far as `out` reaches. `y_rows` is an array or a range."""
+    for k in range(0, len(out), 4):
+        _add_outer_rows(x, x_rows, y, y_rows, out, k)
 
 
 @threaded
@@ -180,7 +193,9 @@ def dense_backward(
                             prefetch(out, row, column)
                         if len(d_x):
                             prefetch(d_x, at(sources[part], row), column)
-                _add_outer_rows(x, sources[part, first:last], d_out, first, sums[part * width :], k)
+                _add_outer_rows(
+                    x, sources[part, first:last], d_out, range(first, last), sums[part * width :], k
+                )
             top = (group * len(sources) + part) * width
             for row in range(first, last if len(d_x) else first, 4):
                 rows = four_rows(row, last)

@@ -118,5 +118,5 @@ def softmax_lists(
         for row in range(len(rows)):
             hidden[row, 0] += at(slopes, row)
             sums[depth, 0] += at(slopes, row)
-        add_outer_products(rows, np.arange(len(rows)), hidden, 0, sums)
+        add_outer_products(rows, np.arange(len(rows)), hidden, range(len(rows)), sums[:depth])
     losses[block] = loss

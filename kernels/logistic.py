@@ -4,7 +4,19 @@ import numpy as np
 
 from dualhgcn_np.kernels.sparse import AHEAD, dot, multiply_rows
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, exp, load, log, prefetch, relu, splat, store, total, where_positive
+from dualhgcn_np.kernels.vectors import (
+    LANES,
+    at,
+    exp,
+    load,
+    log,
+    prefetch,
+    relu,
+    splat,
+    store,
+    total,
+    where_positive,
+)
 
 
 @threaded

@@ -45,7 +45,7 @@ class MaskedLearner(Learner):
         self, graph: MultiplexGraph, settings: Settings, seed: int, start: Trained | None = None
     ) -> None:
         width, taste, dtype = padded(settings.dim), taste_width(settings.dim), np.dtype(settings.dtype)
-        vectors = 3 * graph.n_users + 10 * graph.n_items + 66 * min(settings.negatives, graph.n_items)
+        vectors = 3 * graph.n_users + 10 * graph.n_items + 8 * settings.negatives
         require_memory(vectors * width * dtype.itemsize + 50 * graph.pairs.nnz, "training")
         self.settings, self._shapes = settings, self.weight_shapes(graph, settings)
         self.kinds = assign_kinds(graph, settings.target, start and start.weights["type_kinds"])

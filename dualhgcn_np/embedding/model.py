@@ -95,8 +95,8 @@ class DualHGCN(Estimator):
 
     def fit(self, graph: MultiplexGraph) -> Self:
         """The default preset stops early by a validation split of its own, and ends on all the edges."""
-        settings, seed = resolve(self.get_params()), resolve_seed(self.random_state)
         check_graph(graph)
+        settings, seed = resolve(self.get_params(), graph), resolve_seed(self.random_state)
         settings = replace(settings, target=target_name(graph, settings.target))
         if self.checkpoint is not None and self.random_state is None:
             raise InputError("checkpoint needs a random_state, or the next run would not be the same run")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.errors import InputError
 
 MAX_DIM = 4096
@@ -65,7 +66,7 @@ DEFAULT = Settings(
     intra=True,
     inter=True,
     init="svd",
-    negatives=1024,
+    negatives=256,
     negative_power=0.5,
     positive_weight=0.5,
     dropout=0.4,
@@ -124,12 +125,28 @@ def checked(name: str, value: Any) -> Any:
     return int(number) if kind is Integral else float(number)
 
 
-def resolve(params: Mapping[str, Any]) -> Settings:
+def sized_for(graph: MultiplexGraph) -> Settings:
+    """The default settings, of which three follow the graph's size.
+
+    A sparse graph needs more layers to reach as far. A small one affords more negatives and more epochs.
+    """
+    mean_degree = 2 * graph.pairs.nnz / (graph.n_users + graph.n_items)
+    affordable = min(2_000_000 // graph.n_users, graph.n_items)
+    return replace(
+        DEFAULT,
+        layers=min(math.ceil(12 / mean_degree), 6),
+        negatives=min(max(affordable // 256, 1), 4) * 256,
+        epochs=min(max(60_000_000 // graph.pairs.nnz, 60), DEFAULT.epochs),
+    )
+
+
+def resolve(params: Mapping[str, Any], graph: MultiplexGraph | None = None) -> Settings:
     """The preset's settings, overridden by those of `params` that are not None."""
     given = {
         f.name: checked(f.name, params[f.name]) for f in fields(Settings) if params.get(f.name) is not None
     }
-    return replace(PRESETS[checked("preset", params.get("preset"))], **given)
+    preset = PRESETS[checked("preset", params.get("preset"))]
+    return replace(sized_for(graph) if graph and preset is DEFAULT else preset, **given)
 
 
 def resolve_threads(n_threads: Any) -> int | None:

@@ -21,7 +21,7 @@ HISTORY_COLUMNS = "loss", "seconds", "validation"
 CHECKPOINT_SECONDS = 30.0
 VALIDATE_EVERY = 10
 TOLERANCE = 0.01  # a score this close to the best may be noise
-PATIENCE = 30  # epochs without a better validation score
+PATIENCE = 30  # epochs without a clearly better validation score
 
 Step = TypeVar("Step")
 Validator = Callable[[np.ndarray, np.ndarray], float]  # from user and item embeddings; higher is better
@@ -89,7 +89,9 @@ class Training:
             self.best_values[:] = self.mean_values
 
     def _has_stalled(self) -> bool:
-        return self.validate is not None and len(self.history) - best_epoch(self.history, 0) >= PATIENCE
+        scores = np.array([row[-1] for row in self.history]) if self.validate else np.zeros(0)
+        earlier, recent = (np.nanmax([-1, *part]) for part in (scores[:-PATIENCE], scores[-PATIENCE:]))
+        return bool(0 <= recent <= (1 + TOLERANCE) * earlier)
 
     def _resume(self, folder: Path) -> Path:
         """Names this run's file, and loads it if it exists.
@@ -123,10 +125,10 @@ def progress(steps: Iterable[Step], label: str, unit: str, verbose: bool) -> Ite
     return tqdm(steps, desc=label, unit=unit, leave=False, disable=None)
 
 
-def best_epoch(history: Iterable[Sequence[float]], tolerance: float = TOLERANCE) -> int:
-    """The last epoch, counted from 1, whose validation score is within `tolerance` of the best; or 0."""
+def best_epoch(history: Iterable[Sequence[float]]) -> int:
+    """The last epoch, counted from 1, whose validation score is within `TOLERANCE` of the best; or 0."""
     scores = np.array([row[-1] for row in history])
-    return int(np.flatnonzero(scores >= (1 - tolerance) * np.nanmax([0, *scores])).max(initial=-1)) + 1
+    return int(np.flatnonzero(scores >= (1 - TOLERANCE) * np.nanmax([0, *scores])).max(initial=-1)) + 1
 
 
 def history_arrays(history: np.ndarray) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ from dualhgcn_np.nn.masking import MaskedPairs
 from dualhgcn_np.nn.parameters import Parameters
 from dualhgcn_np.nn.propagation import SummedConvolutions, UnitRows
 
-TEMPERATURE = 0.2
+TEMPERATURE = 0.23
 LENGTH = TEMPERATURE**-0.5
 ANCHOR = 2.0  # the constant that meets the other side's bias
 
