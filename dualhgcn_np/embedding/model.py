@@ -18,7 +18,7 @@ from dualhgcn_np.embedding.settings import PAPER, Settings, checked, resolve, re
 from dualhgcn_np.embedding.training import HISTORY_COLUMNS
 from dualhgcn_np.errors import InputError
 
-UPDATE_EPOCHS = {"default": 10, "paper": 40}
+UPDATE_EPOCHS = {"default": 20, "paper": 40}
 
 
 class DualHGCN(Estimator):
