@@ -16,7 +16,9 @@ NEW_EDGES = 0.05
 def trimmed(graph: MultiplexGraph) -> MultiplexGraph:
     """Without the nodes that have no edge, which an export would not name."""
     users, items = (np.flatnonzero(graph.pairs.count_nonzero(axis=axis)) for axis in (1, 0))
-    matrices = {name: matrix[users][:, items] for name, matrix in zip(graph.types, graph.matrices, strict=True)}
+    matrices = {
+        name: matrix[users][:, items] for name, matrix in zip(graph.types, graph.matrices, strict=True)
+    }
     return MultiplexGraph.from_matrices(matrices, users, items)
 
 

@@ -30,7 +30,9 @@ def funnel(task: Task) -> Iterator[Scorer]:
     if task.target is None:
         return
     done = wanted_edges(task.train, task.target)
-    others = sorted((m for m in task.train.matrices if m is not done), key=lambda m: (m * done).sum() / m.sum())
+    others = sorted(
+        (m for m in task.train.matrices if m is not done), key=lambda m: (m * done).sum() / m.sum()
+    )
     strength = sum(2**place * touched for place, touched in enumerate(others))
     for prior in (1, 20):
         conversion = done.sum(axis=0) / (task.train.pairs.sum(axis=0) + prior)

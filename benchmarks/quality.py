@@ -85,7 +85,9 @@ def main() -> None:
         runs = defaultdict(list)
         for seed in arguments.seeds:
             new_split = name != "taobao" or seed == arguments.seeds[0]
-            for method, result in measure(datasets.task_of(arguments.data, name, seed), seed, new_split).items():
+            for method, result in measure(
+                datasets.task_of(arguments.data, name, seed), seed, new_split
+            ).items():
                 runs[method] += [result] if result else []
         for method, results in runs.items():
             means[method][name] = np.mean(results, axis=0) if results else ()

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from dualhgcn_np.data.reading import read_edges
     from dualhgcn_np.embedding.model import DualHGCN
     from dualhgcn_np.errors import InputError
-    from dualhgcn_np.evaluation.evaluate import evaluate
+    from dualhgcn_np.evaluation.evaluate import evaluate, sweep
     from dualhgcn_np.loading import load
     from dualhgcn_np.ranking.recommender import Recommender
 
@@ -23,6 +23,7 @@ __all__ = [
     "load",
     "load_dataset",
     "read_edges",
+    "sweep",
 ]
 
 # Imported on first use, so that `dualhgcn --help` and the gradient checker never load Numba.
@@ -35,6 +36,7 @@ _MODULES = {
     "load": "loading",
     "load_dataset": "data.datasets",
     "read_edges": "data.reading",
+    "sweep": "evaluation.evaluate",
 }
 
 

@@ -54,3 +54,10 @@ def events_of(graph, users, rename=""):
         for item in matrix[[user]].indices
     ]
     return MultiplexGraph.from_edges(*zip(*rows, strict=True))
+
+
+def edge_table(graph):
+    """The columns user, item and type."""
+    users, items = np.hstack([matrix.nonzero() for matrix in graph.matrices])
+    types = np.repeat(graph.types, [matrix.nnz for matrix in graph.matrices])
+    return {"user": graph.user_ids[users], "item": graph.item_ids[items], "type": types}

@@ -78,10 +78,10 @@ class HypergraphLayer:
         return self.dense.forward(self.received, intra_message, dropout, key)
 
     def backward(self, d_out: np.ndarray, d_x: np.ndarray | None) -> None:
-        """With G = ∂X' ⊙ ReLU′, and S = Σᵢ Gᵢ the sum over a node's types:
+        """With G = ∂X' ⊙ ReLU′, and Ḡ = Σᵢ Gᵢ the sum over a node's types:
 
-            ∂P = (Θ·X)ᵀ·G      ∂Q = (H·X_other)ᵀ·G      ∂R = X_baseᵀ·S      ∂b = Σ rows of G
-            ∂X = Θᵀ·G·Pᵀ + H·G_other·Q_otherᵀ, and for the base rows + S·Rᵀ
+            ∂P = (Θ·X)ᵀ·G      ∂Q = (H·X_other)ᵀ·G      ∂R = X_baseᵀ·Ḡ      ∂b = Σ rows of G
+            ∂X = Θᵀ·G·Pᵀ + H·G_other·Q_otherᵀ, and for the base rows + Ḡ·Rᵀ
 
         `d_x` is None in the first layer, whose input is fixed. It may share memory with `d_out`.
         """

@@ -45,7 +45,8 @@ class Messages:
         incidence = hypergraphs.stacked_incidence()
         transpose = incidence if hypergraphs.merged else incidence.T.tocsr()
         self.scatter, self.gather = theta_factors(incidence, transpose, conv, dtype)
-        self.parts = 2 if inter else 1
+        self.symbols = "PQ" if inter else "P"  # the weights that each part meets
+        self.parts = len(self.symbols)
         # A hyperedge is a node of the other side, so asym's Hᵀ·X is the inter-message: one product, not two.
         self.gather_is_inter = inter and hypergraphs.merged and conv == "asym"
         if not self.gather_is_inter:

@@ -52,8 +52,8 @@ class Network:
         self.parameters = Parameters(
             parameter_shapes(hypergraphs.n_groups, width, layers, intra, inter), dtype
         )
-        self.value = _named(self.parameters.value, self.dim)
-        self.gradient = _named(self.parameters.gradient, self.dim)
+        self.value = _named(self.parameters.value, self.dim, messages.symbols)
+        self.gradient = _named(self.parameters.gradient, self.dim, messages.symbols)
 
         inner, last = (RowLayout(hypergraphs, messages.parts, complete) for complete in (False, True))
         self.layers = [
@@ -88,22 +88,24 @@ class Network:
         self.layers[0].backward(d_out, None)
 
 
-def _named(arrays: dict[str, np.ndarray], dim: int) -> dict[str, np.ndarray]:
+def _named(arrays: dict[str, np.ndarray], dim: int, symbols: str) -> dict[str, np.ndarray]:
     def hypergraph(number: int) -> str:
         return f"type{number}" if number else "base"
 
     views = {}
     for name, array in arrays.items():
-        layer = name.partition(".")[0]
+        layer, _, role = name.partition(".")
         for group, block in enumerate(array):
             side = f"{layer}.{SIDES[group % 2]}"
             owner = side if layer == "output" else f"{side}.{hypergraph(group // 2)}"
-            if name.endswith("bias"):
+            if role == "bias":
                 views[f"{owner}.b"] = block[:dim]
-            elif name.endswith("intra.weights"):
+            elif role == "intra.weights":
                 views[f"{side}.R"] = block[0, :dim, :dim]
-            else:
+            elif role == "weights":
                 for part, matrix in enumerate(block):
-                    symbol = f"W.{hypergraph(part)}" if layer == "output" else "PQ"[part]
+                    symbol = f"W.{hypergraph(part)}" if layer == "output" else symbols[part]
                     views[f"{owner}.{symbol}"] = matrix[:dim, :dim]
+            else:
+                raise NotImplementedError(f"give {name} a name here, or nothing starts or checks it")
     return views

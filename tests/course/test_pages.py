@@ -37,7 +37,9 @@ def defined_names(scope):
             yield from (f"{node.name}.{name}" for name in defined_names(node))
 
 
-@each_page
+@pytest.mark.parametrize(
+    "page", [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))], ids=lambda p: p.name
+)
 def test_links_reach_their_file_heading_and_function(page):
     for text, link in re.findall(r"\[([^\[\]]+)\]\((?!https:)([^)\s]+)\)", read(page)):
         path, _, anchor = link.partition("#")

@@ -4,10 +4,10 @@ import os
 from contextlib import contextmanager
 
 import joblib
+import numpy as np
 import pytest
 
-from dualhgcn_np import evaluate
-from dualhgcn_np.evaluation.evaluate import sweep
+from dualhgcn_np import DualHGCN, Recommender, evaluate, sweep
 
 distributed = pytest.importorskip("distributed")
 
@@ -47,3 +47,10 @@ def test_a_sweep_equals_the_serial_one(client, shop, quick):
     with on_the_cluster(client):
         spread = sweep(shop, quick, grid, repeats=2)
     assert spread == sweep(shop, quick, grid, repeats=2)
+
+
+def test_batch_lists_equal_the_serial_ones(client, shop):
+    model = Recommender(DualHGCN(dim=16, epochs=5), random_state=0).fit(shop)
+    with on_the_cluster(client):
+        spread = model.recommend(n_jobs=-1)
+    np.testing.assert_equal(spread, model.recommend())

@@ -1,0 +1,47 @@
+"""Runs the command line as a user does, and measures the whole process."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dualhgcn_np import MultiplexGraph
+from dualhgcn_np.data.export import write_table
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+"""
+
+
+def python(*words: Any, **environment: str) -> tuple[float, float]:
+    """Seconds and peak bytes."""
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *map(str, words)],
+        capture_output=True,
+        text=True,
+        env=os.environ | environment,
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak
+
+
+def dualhgcn(*words: Any, **environment: str) -> tuple[float, float]:
+    return python("-m", "dualhgcn_np", *words, **environment)
+
+
+def write_edges(graph: MultiplexGraph, path: Path) -> Path:
+    """As CSV, in a shuffled order."""
+    order = np.random.default_rng(0).permutation(graph.n_edges)
+    users, items = np.hstack([matrix.nonzero() for matrix in graph.matrices])[:, order]
+    types = np.repeat(np.array(graph.types, object), [matrix.nnz for matrix in graph.matrices])[order]
+    write_table({"user": graph.user_ids[users], "item": graph.item_ids[items], "type": types}, path)
+    return path

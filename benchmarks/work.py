@@ -1,0 +1,36 @@
+"""How much an epoch has to do, counted from the equations and at the width that was asked for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dualhgcn_np import MultiplexGraph
+from dualhgcn_np.embedding.settings import Settings
+
+FETCH_COST = 4  # a number fetched through a sparse index costs about this many multiply-adds
+
+
+class Work(NamedTuple):
+    multiply_adds: float  # in dense products
+    fetched: float  # numbers that sparse products read
+
+    @property
+    def units(self) -> float:
+        return self.multiply_adds + FETCH_COST * self.fetched
+
+
+def paper_work(graph: MultiplexGraph, settings: Settings) -> Work:
+    """A dense product runs three times, or twice in the first layer, whose input needs no gradient."""
+    nodes, pairs, layers = sum(graph.pairs.shape), graph.pairs.nnz, settings.layers
+    members = nodes + sum(np.count_nonzero(m.count_nonzero(axis=a)) for m in graph.matrices for a in (0, 1))
+    output_rows = nodes * (len(graph.types) + 1)
+    products = (2 * members + nodes) * (3 * layers - 1) + 3 * output_rows
+    propagated = 4 * (layers - 1) * 2 * (pairs + graph.n_edges) + (layers - 1) * members + output_rows
+    scored = 2 * pairs * (1 + 2 * settings.negatives)
+    return Work(products * settings.dim**2, (propagated + scored) * settings.dim)
+
+
+def default_work(graph: MultiplexGraph, settings: Settings) -> Work:
+    shown, hidden = (share * graph.pairs.nnz for share in (1 - settings.dropout, settings.dropout))
+    fetched = (4 * settings.layers + 3) * shown + 3 * hidden + 12 * sum(graph.pairs.shape)
+    return Work(3 * graph.n_users * settings.negatives * settings.dim, fetched * settings.dim)
