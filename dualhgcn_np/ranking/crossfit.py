@@ -16,7 +16,7 @@ from dualhgcn_np.ranking.examples import joined, training_lists
 from dualhgcn_np.ranking.features import PairFeatures, Queries
 from dualhgcn_np.ranking.training import starting_weights, train_ranker
 
-FOLDS = 10
+FOLDS = 16
 LISTS = 30_000  # the most that are tried, over all folds
 FITTING_BUDGET = 60_000_000  # epochs × (pairs + 10 × users), over all the held-out fits but the first
 USERS_PER_BATCH = 256
