@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from benchmarks import datasets, torch_sparse
+from benchmarks.tables import header, row
 from dualhgcn_np import DualHGCN, MultiplexGraph
 
 ROUNDS = 5
@@ -22,9 +23,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", message="Sparse")
     torch.set_num_threads(2)
     torch_sparse.keep_freed_memory()
-    print(
-        "| Dataset | PyTorch, ms | Ours, ms | Ratio | Two threads to one |\n| --- | --: | --: | --: | --: |"
-    )
+    header("Dataset", "PyTorch, ms", "Ours, ms", "Ratio", "Two threads to one")
     for name in arguments.datasets:
         graph = datasets.graph_of(datasets.rows_of(arguments.data, name))
         epochs, rounds = 4 if graph.n_edges > 500_000 else 15, []
@@ -33,10 +32,7 @@ def main() -> None:
             time.sleep(0.3)  # PyTorch's idle threads spin for a while
             rounds.append((theirs, our_epoch(graph, 4 * epochs, 2), our_epoch(graph, 2 * epochs, 1)))
         theirs, ours, alone = np.median(rounds, axis=0)
-        print(
-            f"| {name} | {1e3 * theirs:.1f} | {1e3 * ours:.2f} | {theirs / ours:.1f}× | {alone / ours:.2f}× |",
-            flush=True,
-        )
+        row(name, f"{1e3 * theirs:.1f}", f"{1e3 * ours:.1f}", f"{theirs / ours:.1f}×", f"{alone / ours:.2f}×")
 
 
 if __name__ == "__main__":

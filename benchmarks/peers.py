@@ -26,7 +26,7 @@ def popularity(task: Task) -> Iterator[Scorer]:
 
 
 def funnel(task: Task) -> Iterator[Scorer]:
-    """With a target: what the user has touched, the strongest type first, and then by the item's conversion."""
+    """With a target: what the user has touched, the strongest type first, then by the item's conversion."""
     if task.target is None:
         return
     done = wanted_edges(task.train, task.target)

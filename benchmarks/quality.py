@@ -28,7 +28,7 @@ def by_dot_product(task: Task, model: DualHGCN) -> np.ndarray:
 
 
 def without_types(task: Task) -> Task:
-    """One type for all pairs. With a target, that stays apart from the others, since lists must leave it out."""
+    """One type for all pairs. A target stays apart from the others, since lists must leave it out."""
     graph = task.train
     if task.target is None:
         return replace(task, train=graph.with_matrices([graph.pairs], ["any"]))

@@ -59,7 +59,7 @@ def one_user(task: Task) -> None:
 
 
 def bounded_search(folder: Path) -> None:
-    """At ten million edges, the embeddings search 8% of 200,000 items. This gives real datasets that share."""
+    """At ten million edges, the embeddings search 8% of 200,000 items. Here real datasets get that share."""
     header("NDCG", "All items searched", "8% of them")
     for name in ("amazon", "alibaba", "movielens-small", "taobao"):
         task, scores = datasets.task_of(folder, name, 0), []

@@ -1,5 +1,7 @@
 """The cost for each unit of work on inputs that nothing was tuned to, against a plain generated shop's."""
 
+from unittest import mock
+
 import numpy as np
 
 from benchmarks import datasets
@@ -7,8 +9,9 @@ from benchmarks.tables import header, median_seconds, row
 from benchmarks.work import default_work, paper_work
 from dualhgcn_np import DualHGCN, MultiplexGraph, Recommender
 from dualhgcn_np.data.synthetic import generate_shop
+from dualhgcn_np.ranking import crossfit
 
-USERS, ITEMS, EDGES = 16_000, 6_000, 300_000
+USERS, ITEMS, EDGES = 8_000, 4_000, 150_000
 
 
 def cases() -> dict[str, tuple[MultiplexGraph, dict]]:
@@ -40,17 +43,18 @@ def costs(graph: MultiplexGraph, settings: dict) -> list[float]:
     for preset, work in (("paper", paper_work), ("default", default_work)):
         model = DualHGCN(preset=preset, init="svd", epochs=12, random_state=0, **settings).fit(graph)
         results.append(np.median(model.history_["seconds"]) / work(graph, model.settings_).units)
-    recommender = Recommender(DualHGCN(epochs=2, **settings), random_state=0).fit(graph)
+    with mock.patch.object(crossfit, "LISTS", 500):  # only the serving is timed
+        recommender = Recommender(DualHGCN(epochs=1, **settings), random_state=0).fit(graph)
     return [*results, median_seconds(recommender.recommend, 3) / graph.n_users]
 
 
 def main() -> None:
     header("Input", "Paper's epoch", "Default epoch", "Lists")
-    plain = None
-    for name, case in cases().items():
-        measured = np.array(costs(*case))
-        plain = measured if plain is None else plain
-        row(name, *(f"{ratio:.1f}×" for ratio in measured / plain))
+    inputs = cases()
+    plain = inputs.pop("plain")
+    for name, case in inputs.items():
+        ratios = np.divide(costs(*case), costs(*plain))
+        row(name, *(f"{ratio:.1f}×" for ratio in ratios))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from dualhgcn_np import MultiplexGraph
 from dualhgcn_np.embedding.settings import Settings
 
 FETCH_COST = 4  # a number fetched through a sparse index costs about this many multiply-adds
+EXP_COST = 24  # and so does an exponential, with the passes around it
 
 
 class Work(NamedTuple):
@@ -33,4 +34,4 @@ def paper_work(graph: MultiplexGraph, settings: Settings) -> Work:
 def default_work(graph: MultiplexGraph, settings: Settings) -> Work:
     shown, hidden = (share * graph.pairs.nnz for share in (1 - settings.dropout, settings.dropout))
     fetched = (4 * settings.layers + 3) * shown + 3 * hidden + 12 * sum(graph.pairs.shape)
-    return Work(3 * graph.n_users * settings.negatives * settings.dim, fetched * settings.dim)
+    return Work(graph.n_users * settings.negatives * (3 * settings.dim + EXP_COST), fetched * settings.dim)

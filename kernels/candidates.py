@@ -56,7 +56,7 @@ def walk_queries(
     (user_rows, user_logs, user_scales), (item_rows, item_logs, item_scales) = users, items
     marks, own = all_marks[worker], queries[1][queries[0][query] : queries[0][query + 1]]
     own_codes = queries[2][queries[0][query] : queries[0][query + 1]]
-    key = own[0] if len(own) else 0  # not the query's number, so that a batch gives what its rows give alone
+    key = selves[query] + 1  # not the query's number, so that a batch gives what its rows give alone
     first, last = window(queries[0][query:], 0, most, key)
     nodes, per_item = queries[1][first:last], min(most, budget // max(last - first, 1))
     weights = np.empty((len(nodes), CHANNELS), np.float32)

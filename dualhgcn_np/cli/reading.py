@@ -4,7 +4,9 @@ import argparse
 import os
 from typing import Any
 
-from dualhgcn_np.data.graph import MultiplexGraph
+import numpy as np
+
+from dualhgcn_np.data.graph import MultiplexGraph, edgeless
 from dualhgcn_np.data.reading import read_attributes, read_edges
 
 
@@ -22,9 +24,9 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         )
 
 
-def add_format_options(parser: argparse._ActionsContainer) -> None:
+def add_format_options(parser: argparse._ActionsContainer, user_flag: str = "--user") -> None:
     """What a file of pairs needs too. `format_options` hands them to `read_edges` or `read_pairs`."""
-    parser.add_argument("--user", metavar="COLUMN", help="the user ids")
+    parser.add_argument(user_flag, dest="user", metavar="COLUMN", help="the user ids")
     parser.add_argument("--item", metavar="COLUMN", help="the item ids")
     parser.add_argument("--delimiter", help="default: tab, comma, semicolon or spaces, whichever fits")
     parser.add_argument(
@@ -43,13 +45,22 @@ def edge_source(word: str) -> str | tuple[str, str]:
     return (name, path) if name and equals and os.sep not in name and not os.path.exists(word) else word
 
 
-def read_graph(arguments: argparse.Namespace) -> MultiplexGraph:
+def read_graph(arguments: argparse.Namespace, known: MultiplexGraph | None = None) -> MultiplexGraph:
+    """Attributes may also describe the nodes of `known`, which then join the graph."""
     users, items = (
         None if path is None else read_attributes(path, encoding=arguments.encoding)
         for path in (arguments.user_attributes, arguments.item_attributes)
     )
     sources = map(edge_source, arguments.edges)
     graph = read_edges(sources, type=arguments.type, time=arguments.time, **format_options(arguments))
+    if known is not None and (users or items):
+        ids = [
+            lookup.ids[np.setdiff1d(lookup.positions(rows[0] if rows else [], "ignore"), -1)]
+            .astype(str)
+            .astype(object)
+            for lookup, rows in ((known.user_lookup, users), (known.item_lookup, items))
+        ]
+        graph = graph.merged_with(edgeless(ids[0], ids[1], graph.types[0]))
     return graph.with_attributes(users, items)
 
 

@@ -28,7 +28,6 @@ def embedding_from(arguments: argparse.Namespace) -> DualHGCN:
         preset=arguments.preset,
         dim=arguments.dim,
         epochs=arguments.epochs,
-        target=arguments.target,
         n_threads=arguments.threads,
         random_state=arguments.seed,
         verbose=True,
@@ -38,4 +37,6 @@ def embedding_from(arguments: argparse.Namespace) -> DualHGCN:
 def recommender_from(arguments: argparse.Namespace) -> Recommender:
     embedding = embedding_from(arguments)
     resolve(embedding.get_params())  # a bad setting is refused before a large file is read
-    return Recommender(embedding, ranker=arguments.preset != "paper", n_threads=arguments.threads)
+    return Recommender(
+        embedding, target=arguments.target, ranker=arguments.preset != "paper", n_threads=arguments.threads
+    )

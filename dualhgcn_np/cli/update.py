@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_model_output(arguments.output, input_files(arguments))
-    model, graph = load(arguments.model), read_graph(arguments)
+    model = load(arguments.model)
+    graph = read_graph(arguments, model.graph_)
     log.info(f"Read {graph}.")
     model.set_params(n_threads=arguments.threads, verbose=True).update(graph, arguments.epochs)
     model.save(arguments.output)

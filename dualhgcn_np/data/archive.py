@@ -170,6 +170,8 @@ def graph_arrays(graph: MultiplexGraph) -> dict[str, np.ndarray]:
         if attributes is not None:
             arrays[f"graph.{side}_attributes"] = attributes.values
             arrays[f"graph.{side}_attributes.known"] = attributes.known
+            if attributes.names:
+                arrays[f"graph.{side}_attributes.names"] = text_array(attributes.names)
     for t, matrix in enumerate(graph.matrices):
         arrays |= csr_arrays(f"graph.edges.{t}", matrix)
     for name, per_type in (("row_counts", graph.row_counts), ("times", graph.times)):
@@ -219,4 +221,6 @@ def _read_attributes(archive: Archive, name: str, n_nodes: int) -> Attributes | 
         return None
     values = archive.array(name, np.float64, (n_nodes, None))
     archive.require(values.size, f"{name} has no columns")
-    return Attributes(values, archive.array(f"{name}.known", np.bool_, (n_nodes,)))
+    names = tuple(archive.texts(f"{name}.names")) if f"{name}.names" in archive else ()
+    archive.require(len(names) in (0, values.shape[1]), f"{name} has a wrong number of names")
+    return Attributes(values, archive.array(f"{name}.known", np.bool_, (n_nodes,)), names)

@@ -16,10 +16,28 @@ log = logging.getLogger("dualhgcn_np")
 
 @dataclass(frozen=True, eq=False)
 class Attributes:
-    """values: (n, f) float64 in node order, zero where unknown. known: (n,) bool."""
+    """values: (n, f) float64 in node order, zero where unknown. known: (n,) bool. names: if given."""
 
     values: np.ndarray
     known: np.ndarray
+    names: tuple[str, ...] = ()
+
+    def ordered_like(self, other: "Attributes", side: str) -> "Attributes":
+        """With the columns in the order of `other`'s, where both have names."""
+        if not (self.names and other.names) or self.names == other.names:
+            return self
+        if sorted(self.names) != sorted(other.names) or len(set(self.names)) < len(self.names):
+            raise InputError(
+                f"the new {side} attributes have the columns {quote_some(self.names, 10)}, "
+                f"but the old have {quote_some(other.names, 10)}"
+            )
+        return Attributes(self.values[:, list(map(self.names.index, other.names))], self.known, other.names)
+
+
+class NamedRows(tuple[np.ndarray, np.ndarray]):
+    """A pair (ids, matrix) that also knows the names of its columns, as a data frame would."""
+
+    columns: tuple[str, ...] = ()
 
 
 def match_ids(index: IdIndex, ids: np.ndarray, what: str) -> np.ndarray:
@@ -80,7 +98,8 @@ def align_attributes(index: IdIndex, given: Any) -> Attributes:
     repeated = np.flatnonzero(counts[places] > 1)
     for row in repeated[(values[places[repeated]] != rows[repeated]).any(axis=1)][:1]:
         raise InputError(f"{index.side} {quote(ids[row])} has two different rows of attributes; keep one")
-    return Attributes(values, counts > 0)
+    columns = given.columns if isinstance(given, NamedRows) else getattr(given[1], "columns", ())
+    return Attributes(values, counts > 0, tuple(str(name).strip().casefold() for name in columns))
 
 
 def merge_attributes(
@@ -92,9 +111,11 @@ def merge_attributes(
         return None
     if widths[0] != widths[-1]:
         raise InputError(f"the new {side} attributes have {widths[1]} columns, but the old have {widths[0]}")
+    if old is not None and new is not None:
+        new = new.ordered_like(old, side)
     values, known = np.zeros((n_nodes, widths[0])), np.zeros(n_nodes, bool)
     if old is not None:
         values[: len(old.known)], known[: len(old.known)] = old.values, old.known
     if new is not None:
         values[places[new.known]], known[places[new.known]] = new.values[new.known], True
-    return Attributes(values, known)
+    return Attributes(values, known, next(part.names for part in (old, new) if part is not None))

@@ -50,6 +50,8 @@ def open_output(path: FilePath | None) -> Iterator[IO[str]]:
 
 def write_table(table: Mapping[str, Any], path: FilePath | None = None) -> None:
     """Write {name: column} as CSV. Numbers read back to the same bits, and text never runs as a formula."""
+    if path is not None and (suffix := Path(path).suffix.lower()) in {*OTHER_FORMATS, ".npz"}:
+        raise InputError(f"cannot write a table as {suffix}; name the file .csv")
     columns = [as_column(column, name) for name, column in table.items()]
     if len(set(map(len, columns))) != 1:
         raise InputError("a table needs columns of one length")

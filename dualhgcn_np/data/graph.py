@@ -17,6 +17,7 @@ from dualhgcn_np.data.matrices import (
     canonical,
     entry_keys,
     entry_rows,
+    from_keys,
     group_edges,
     keep_entries,
     union,
@@ -260,6 +261,13 @@ def from_codes(
     sizes = len(users[0]), len(items[0]), len(types[0])
     edges = group_edges(users[1], items[1], types[1], sizes, times)
     return MultiplexGraph(users[0], items[0], types[0], *edges, skipped=skipped)
+
+
+def edgeless(user_ids: np.ndarray, item_ids: np.ndarray, type: str) -> MultiplexGraph:
+    """Nodes with checked ids, to merge into another graph."""
+    return MultiplexGraph(
+        user_ids, item_ids, (type,), (from_keys(np.zeros(0, np.int64), (len(user_ids), len(item_ids))),)
+    )
 
 
 def _type_names(given: Sequence[Any]) -> tuple[str, ...]:

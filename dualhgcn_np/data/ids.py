@@ -163,6 +163,13 @@ def kind_of(ids: np.ndarray) -> str:
     return "text" if ids.dtype == object else "integers"
 
 
+def _respelled(value: Any) -> Any:
+    """An integer as text, or the text of one as an integer."""
+    if isinstance(value, str):
+        return int(value) if INTEGER.fullmatch(value) else None
+    return str(value) if isinstance(value, int | np.integer) and not isinstance(value, bool) else None
+
+
 class IdIndex:
     """Finds the positions of one side's ids."""
 
@@ -171,7 +178,7 @@ class IdIndex:
         self._positions = dict(zip(ids.tolist(), count()))
 
     def positions(self, ids: Any, missing: str = "raise") -> np.ndarray:
-        """int32 positions. Integer ids are also found by their text, which is all that a file can give."""
+        """int32 positions. 7 and "7" find each other, since a file can give only text."""
         if missing not in ("raise", "ignore"):
             raise InputError(f'missing must be "raise" or "ignore", not {quote(missing)}')
         asked = as_column([ids] if np.isscalar(ids) else ids, f"{self.side} ids").tolist()
@@ -180,11 +187,9 @@ class IdIndex:
         except TypeError:
             raise InputError(f"{self.side} ids must be integers or text, in one flat list") from None
         absent = np.flatnonzero(found < 0)
-        if self.ids.dtype != object:
-            for row in absent.tolist():
-                if isinstance(asked[row], str) and INTEGER.fullmatch(asked[row]):
-                    found[row] = self._positions.get(int(asked[row]), -1)
-            absent = absent[found[absent] < 0]
+        for row in absent.tolist():
+            found[row] = self._positions.get(_respelled(asked[row]), -1)
+        absent = absent[found[absent] < 0]
         if len(absent) and missing == "raise":
             unknown = [asked[row] for row in absent]
             raise InputError(

@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from dualhgcn_np.data.atomic import FilePath
+from dualhgcn_np.data.attributes import NamedRows
 from dualhgcn_np.data.cells import read_cells
 from dualhgcn_np.data.ids import object_array, quote, quote_some, sort_text
 from dualhgcn_np.data.layout import Column, Request, count_titles, has_index_column, lay_out
@@ -108,7 +109,8 @@ def read_ids(
         return [n for name in (side, "id") for n, cell in enumerate(row) if name_key(cell) == name]
 
     with open_table(path, delimiter, encoding, lambda row: bool(names(row)), spaces=False) as table:
-        _require(table.head, table, "ids")
+        if not table.head:
+            return object_array([])
         columns = names(table.head[0])
         table.start_at(0, header=bool(columns))
         if not columns and len(columns := table.filled_columns()) > 1:
@@ -137,15 +139,17 @@ def read_attributes(
         _require(cells, table, "attributes")
         _report_skipped(table)
     ids, values = object_array(read_cells(cells)), np.concatenate(parts)
-    absent = ~np.isfinite(values)
+    absent = np.isnan(values)
     described, filled = ~absent.all(axis=1), ~absent.all(axis=0)
-    for row, column in np.argwhere(absent & described[:, None] & filled)[:1]:
+    for row, column in np.argwhere(~np.isfinite(values) & described[:, None] & filled)[:1]:
         raise InputError(
             f"{table.name}: {quote(ids[row])} has a blank, NaN or infinity in column {columns[column] + 1}; "
             "fill in the value, or leave that row out"
         )
     _require(ids[described].tolist(), table, "attributes")
-    return ids[described], values[np.ix_(described, filled)]
+    rows = NamedRows((ids[described], values[np.ix_(described, filled)]))
+    rows.columns = tuple(table.header[column] for column in np.array(columns)[filled]) if table.header else ()
+    return rows
 
 
 def _skip_titles(table: Table) -> None:
@@ -176,16 +180,20 @@ def _attribute_columns(table: Table) -> list[int]:
 
 
 def _numbers(table: Table, lines: Sequence[int], block: Columns, columns: list[int]) -> np.ndarray:
+    """A blank gives NaN. A written NaN gives infinity, so that a row of them never passes for a blank one."""
     cells = list(chain.from_iterable(block[columns[0] :]))
     if table.delimiter == ";":  # spreadsheets separate with semicolons where the comma is the decimal mark
         cells = [cell.replace(",", ".") for cell in cells]
     try:
-        return np.fromiter(map(float, cells), np.float64, len(cells)).reshape(-1, len(lines)).T
+        values = np.fromiter(map(float, cells), np.float64, len(cells)).reshape(-1, len(lines)).T
+        return np.where(np.isnan(values), np.inf, values)
     except ValueError:
         values = np.full((len(lines), len(columns)), np.nan)
     for n, cell in enumerate(cells):
         column, row = divmod(n, len(lines))
-        if is_number(cell):
+        if cell.strip().casefold() == "nan":
+            values[row, column] = np.inf
+        elif is_number(cell):
             values[row, column] = float(cell)
         elif cell.strip().casefold() not in MISSING:
             raise InputError(

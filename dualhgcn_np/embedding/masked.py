@@ -9,7 +9,7 @@ from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.data.kinds import BITS, assign_kinds, coded_pairs, wanted_bits
 from dualhgcn_np.data.limits import require_memory
 from dualhgcn_np.embedding.attributes import encode, encoder_shapes, encoders
-from dualhgcn_np.embedding.features import incidence_features
+from dualhgcn_np.embedding.features import incidence_features, unit_rows
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.embedding.validation import wanted_edges
@@ -69,6 +69,7 @@ class MaskedLearner(Learner):
         else:
             for name in value:
                 corner(value[name], start.weights[name].shape)[...] = start.weights[name]
+            self._wake_unreached(np.random.default_rng(seed))
         self.loss = SoftmaxLoss(
             self.pairs,
             wanted_edges(graph, settings.target),
@@ -78,6 +79,17 @@ class MaskedLearner(Learner):
             width,
         )
         self._d_users, self._d_items = (aligned_zeros((n, width), dtype) for n in graph.pairs.shape)
+
+    def _wake_unreached(self, rng: np.random.Generator) -> None:
+        """New items start from what their neighbours send. If that is nothing, no gradient comes either."""
+        x, taste, linked = (
+            self.parameters.value["X"],
+            self.network.taste,
+            np.diff(self.pairs.items.indptr) > 0,
+        )
+        if not x[linked].any(axis=1).all():
+            unreached = linked & ~self.embeddings()[1][:, :taste].any(axis=1)
+            x[unreached, :taste] = unit_rows(rng.standard_normal((unreached.sum(), taste)))
 
     def _starting_inputs(self, settings: Settings, seed: int) -> np.ndarray:
         users, items = self.pairs.users, self.pairs.items

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from dualhgcn_np.data.attributes import as_attribute_rows, merge_attributes
-from dualhgcn_np.data.edge_types import ONLY_TYPE
-from dualhgcn_np.data.graph import MultiplexGraph
+from dualhgcn_np.data.edge_types import ONLY_TYPE, type_key
+from dualhgcn_np.data.graph import MultiplexGraph, edgeless
 from dualhgcn_np.data.ids import distinct_ids, quote_some
 from dualhgcn_np.data.kinds import coded_pairs
 from dualhgcn_np.data.matrices import entry_rows, from_keys
@@ -32,10 +32,7 @@ def as_events(given: Any, known: MultiplexGraph, side: str) -> MultiplexGraph:
         raise InputError(f"the model was fitted without attributes of {side}s; give their edges instead")
     ids = {"user": known.user_ids[:0], "item": known.item_ids[:0]}
     ids[side] = distinct_ids(as_attribute_rows(given, side)[0], side)
-    empty = from_keys(np.zeros(0, np.int64), (len(ids["user"]), len(ids["item"])))
-    return MultiplexGraph(ids["user"], ids["item"], known.types[:1], (empty,)).with_attributes(
-        **{f"{side}s": given}
-    )
+    return edgeless(ids["user"], ids["item"], known.types[0]).with_attributes(**{f"{side}s": given})
 
 
 def with_known_type_names(events: MultiplexGraph, known: MultiplexGraph) -> MultiplexGraph:
@@ -59,7 +56,12 @@ def users_with_events(known: MultiplexGraph, events: MultiplexGraph) -> Multiple
     keys = [
         [old[entry_rows(rows)] * shape[1] + rows.indices] for rows in (m[users[old]] for m in known.matrices)
     ]
+    strange = [name for name in events.types if type_key(name) not in map(type_key, known.types)]
+    if 0 < len(strange) < len(events.types):  # if none is known it is a mistake, and refused below
+        log.warning(f"ignored the events of unknown types: {quote_some(strange)}")
     for name, matrix in zip(events.types, events.matrices, strict=True):
+        if name in strange and len(strange) < len(events.types):
+            continue
         columns = items[matrix.indices]
         keys[known.type_index(name)].append(
             (entry_rows(matrix).astype(np.int64) * shape[1] + columns)[columns >= 0]

@@ -120,8 +120,8 @@ def checked(name: str, value: Any) -> Any:
     if not low <= number <= high or number == math.inf:
         span = f"from {low} to {high}" if high < math.inf else f"of {low} or more"
         raise InputError(f"{name} must be a {'whole ' * (kind is Integral)}number {span}, not {value!r}")
-    if name == "learning_rate" and not number:
-        raise InputError("learning_rate must be above 0")
+    if name in ("learning_rate", "n_jobs") and not number:
+        raise InputError(f"{name} must not be 0")
     return int(number) if kind is Integral else float(number)
 
 

@@ -51,7 +51,7 @@ class GroupedDense:
         self.sources, self.extra_rows = sources.astype(np.int32), extra_rows.astype(np.int32)
         self.rectify = rectify
         # Fixed by the shapes alone, never by the thread count, since it sets the order of sums.
-        size = max(8 * width, sources.shape[1] // 8192 * 32)
+        size = max(8 * width, sources.shape[1] // 4096 * 32)
         blocks = [
             (i, min(i + size, stop), *rest) for start, stop, *rest in runs for i in range(start, stop, size)
         ]

@@ -18,13 +18,15 @@ class CandidateSource:
         item_embeddings: np.ndarray,
         allowed: np.ndarray | None = None,
         k: int = 0,
+        bounded: bool = True,
     ) -> None:
         """`allowed` has a bool for each item. Lists can be filled to `k`, if that many are left."""
         self.features, self.count = features, max(k, EMBEDDING_CANDIDATES)
         self._scales = features.item_scales if allowed is None else features.item_scales * allowed
         items = np.flatnonzero(self._scales)
         popular = items[np.argsort(-features.item_logs[items], kind="stable")]
-        self._index = DotProductIndex(item_embeddings, popular[: max(SEARCHED_ITEMS, 4 * k)])
+        self.searches_all = not bounded or len(items) <= SEARCHED_ITEMS
+        self._index = DotProductIndex(item_embeddings, popular[: SEARCHED_ITEMS if bounded else None])
 
     def describe(self, queries: Queries, excluded_bits: int) -> Described:
         best, _ = self._index.top(queries.embeddings, self.count, queries.rows.having(excluded_bits))

@@ -18,7 +18,7 @@ from dualhgcn_np.ranking.training import starting_weights, train_ranker
 
 FOLDS = 16
 LISTS = 30_000  # the most that are tried, over all folds
-FITTING_BUDGET = 60_000_000  # epochs × (pairs + 10 × users), over all the held-out fits but the first
+FITTING_BUDGET = 25_000_000  # epochs × (pairs + 10 × users), over all the held-out fits but the first
 USERS_PER_BATCH = 256
 
 

@@ -133,11 +133,13 @@ class Recommender(Estimator):
             rows = newcomers.users_with_events(graph, newcomers.with_known_type_names(users, graph))
             ids, vectors = users.user_ids, newcomers.embed_users(self.embedding_.fitted(), rows)
             queries = self._server.queries(rows, graph.user_index(ids, "ignore"), vectors)
-            strangers = np.zeros(len(ids), bool)
+            described = False if rows.user_attributes is None else rows.user_attributes.known
+            strangers = ~((np.diff(rows.pairs.indptr) > 0) | described)
         elif users is None:
             ids, queries, strangers = graph.user_ids, known, np.zeros(graph.n_users, bool)
         else:
             ids = as_column([users] if np.isscalar(users) else users, "user ids")
+            graph.user_index(ids, missing)  # checks them
             ids = object_array(list(dict.fromkeys(ids.tolist())))  # a user named twice gets one list
             positions = graph.user_index(ids, missing)
             queries, strangers = known.take(positions.clip(0)), positions < 0

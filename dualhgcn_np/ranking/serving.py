@@ -70,6 +70,16 @@ class RankingServer(DotProductServer):
         source = self._source
         if allowed is not None or k > source.count:
             source = CandidateSource(self.features, self.items, allowed, k)
+        items, scores = self._ranked(source, queries, k, excluded_bits)
+        short = np.flatnonzero(items[:, -1] < 0)
+        if len(short) and not source.searches_all:  # these users have nearly every popular item
+            source = CandidateSource(self.features, self.items, allowed, k, bounded=False)
+            items[short], scores[short] = self._ranked(source, queries.take(short), k, excluded_bits)
+        return items, scores
+
+    def _ranked(
+        self, source: CandidateSource, queries: Queries, k: int, excluded_bits: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         n = len(queries.positions)
         items, scores = np.empty((n, k), np.int32), np.empty((n, k), np.float32)
         for part in _slices(n, min(USERS_PER_BATCH, ROWS_PER_BATCH // k + 1)):

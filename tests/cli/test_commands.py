@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from dualhgcn_np import DualHGCN, load, read_edges
+from dualhgcn_np import DualHGCN, Recommender, load, read_edges
 from dualhgcn_np.cli.main import COMMANDS
 
 
@@ -95,6 +95,8 @@ def test_the_papers_preset_ranks_by_dot_product(run, events, tmp_path):
         ("recommend MODEL -o MODEL", "is an input"),
         ("recommend EVENTS -o OUT", "not a dualhgcn-np model"),
         ("recommend MODEL -k 0 -o OUT", "k must be"),
+        ("recommend MODEL --item 2 -o OUT", "how to read --events"),
+        ("recommend MODEL -o top.csv.gz", "cannot write a table as .gz"),
         ("recommend MODEL --users nobody -o OUT", "unknown user 'nobody'"),
         ("similar MODEL --item nothing -o OUT", "unknown item 'nothing'"),
     ],
@@ -126,3 +128,31 @@ def test_the_papers_datasets_train_and_embed(run, data_folder, file, tmp_path):
     assert run("embed", tmp_path / "m", "-o", tmp_path / "z.npz").code == 0
     loss = load(tmp_path / "m").history_["loss"]
     assert loss[-1] < 0.8 * loss[0]
+
+
+def test_the_target_goes_to_the_ranker_as_it_does_in_python(events, model):
+    same = Recommender(DualHGCN(epochs=5), target="buy", random_state=0).fit(read_edges(events))
+    np.testing.assert_equal(load(model).recommend(), same.recommend())
+
+
+def test_one_user_and_nothing_forbidden(run, model, tmp_path):
+    (tmp_path / "none").touch()
+    rows = run("recommend", model, "--user", "user-001", "--forbidden", tmp_path / "none").rows
+    assert [row["user"] for row in rows] == ["user-001"] * 10
+
+
+def test_an_update_takes_attributes_by_id_and_by_name(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {
+        "old": "user,item\na,x\nb,y\n",
+        "first": "id,price,weight\nx,1,10\ny,2,20\n",
+        "new": "user,item\na,z\n",
+        "second": "id,Weight,price\ny,25,5\nz,30,3\n",
+        "other": "id,height,price\nz,30,3\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    run("fit", "old", "--item-attributes", "first", "-o", "m")
+    assert "'height'" in run("update", "m", "new", "--item-attributes", "other", "-o", "m").err
+    run("update", "m", "new", "--item-attributes", "second", "-o", "m")
+    assert load("m").graph_.item_attributes.values.tolist() == [[1, 10], [5, 25], [3, 30]]

@@ -29,7 +29,8 @@ def test_a_second_process_compiles_nothing_and_serving_skips_scikit_learn(events
     script = f"""
 import sys
 from dualhgcn_np.cli.main import main
-assert not main(["fit", {str(events)!r}, "--epochs", "2", "-o", "m"]) and not main(["recommend", "m", "-o", "t"])
+assert not main(["fit", {str(events)!r}, "--epochs", "2", "-o", "m"])
+assert not main(["recommend", "m", "-o", "t"])
 assert not main(["fit", {str(events)!r}, "--epochs", "2", "--preset", "paper", "-o", "m"])
 assert "sklearn" not in sys.modules
 """

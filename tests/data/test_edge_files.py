@@ -275,4 +275,5 @@ def test_any_text_is_read_or_refused_plainly(tmp_path_factory, text, header):
         except InputError as error:
             assert "any.csv" in str(error)
         else:
-            assert ids and all(node and node == node.strip() for node in ids)
+            assert ids or read is readers[-1]  # an empty list of ids is a list
+            assert all(node and node == node.strip() for node in ids)

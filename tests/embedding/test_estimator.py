@@ -78,9 +78,7 @@ def test_the_default_stops_early_and_ends_on_every_edge(shop):
 def test_training_finds_hidden_pairs_from_a_poor_start(shop):
     train, hidden = hold_out(shop, None, np.random.default_rng(0).random(shop.pairs.nnz) < 0.2)
     score = ValidationScore(train.pairs, hidden, 0)
-    before, after = (
-        DualHGCN(dim=5, epochs=epochs, random_state=0).fit(train) for epochs in (0, 60)
-    )
+    before, after = (DualHGCN(dim=5, epochs=epochs, random_state=0).fit(train) for epochs in (0, 60))
     assert score(after.user_embeddings_, after.item_embeddings_) > 1.1 * score(
         before.user_embeddings_, before.item_embeddings_
     )

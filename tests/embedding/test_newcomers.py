@@ -86,3 +86,13 @@ def test_an_update_refuses_attributes_that_the_model_has_no_weights_for(shop, de
     with pytest.raises(InputError, match="fitted without attributes"):
         model.update(described_shop)
     assert model.graph_ is shop
+
+
+def test_an_update_learns_items_that_only_new_users_touch(shop):
+    model = DualHGCN(epochs=5, random_state=0).fit(shop)
+    pairs = [
+        (f"fan {club}{u}", f"{club}{i}") for club in "ab" for u in range(9) for i in range(6) if (u + i) % 3
+    ]
+    model.update(MultiplexGraph.from_edges(*zip(*pairs, strict=True), "view"))
+    assert {item[0] for item in model.similar_items("a0", k=5)["item"]} == {"a"}
+    assert model.item_embeddings_[-12:, :-2].any(axis=1).all()

@@ -169,3 +169,14 @@ def test_a_tiny_graph_still_follows_its_neighbours():
         .recommend(["a", "c"], k=1)
     )
     assert list(table["item"]) == ["z", "u"]
+
+
+def test_integers_find_the_ids_that_a_file_gave_as_text():
+    model = quick().fit(MultiplexGraph.from_edges(["1", "1", "2", "2"], ["10", "11", "12", "13"]))
+    assert list(model.recommend([1], forbidden=[12], unknown="popular")["item"]) == ["13"]
+
+
+def test_a_visitor_with_no_usable_event_gets_popular_items(model, shop, caplog):
+    events = MultiplexGraph.from_edges(["x", "x"], ["unheard of", shop.item_ids[0]], ["view", "wish"])
+    np.testing.assert_equal(model.recommend(events), model.recommend("x", unknown="popular"))
+    assert "unknown types: 'wish'" in caplog.text
