@@ -5,7 +5,8 @@ For output row r, in a block of group g that reads `parts` inputs:
     out[r] = activate( Σₚ x[sources[p, r]] · W[g, p] + bias[g] + extra[extra_rows[r]] )
 
 `blocks` has rows (start, stop, group, parts). All widths are one multiple of `LANES`, and the weights
-come stacked as (groups · max parts · width, width). An empty `extra` is left out.
+come stacked as (groups · max parts · width, width). An empty `extra` is left out. Columns from
+`depth` on are padding, which the products skip.
 """
 
 from typing import Any
@@ -110,6 +111,7 @@ def dense_forward(
     bias: np.ndarray,
     extra: np.ndarray,
     extra_rows: np.ndarray,
+    depth: int,
     rectify: bool,
     dropout: float,
     key: int,
@@ -129,7 +131,7 @@ def dense_forward(
             for part in range(parts):
                 top = (group * len(sources) + part) * width
                 a, b, c, d = add_product(
-                    (a, b, c, d), x, look_up(sources[part], rows), weights, top, column, width
+                    (a, b, c, d), x, look_up(sources[part], rows), weights, top, column, depth
                 )
             if rectify:
                 a, b, c, d = relu(a), relu(b), relu(c), relu(d)
@@ -149,6 +151,7 @@ def dense_backward(
     x: np.ndarray,
     sources: np.ndarray,
     transposed_weights: np.ndarray,
+    depth: int,
     rectify: bool,
     dropout: float,
     out: np.ndarray,
@@ -182,9 +185,9 @@ def dense_backward(
                 d_bias += gradient
             store(sums, len(sums) - 1, column, d_bias)
         for part in range(parts):
-            for k in range(0, width, 4):
+            for k in range(0, depth, 4):
                 # The next chunk is fetched a little at a time, while the multipliers are busy.
-                for row in range(last + k * _CHUNK // width, min(last + (k + 4) * _CHUNK // width, stop)):
+                for row in range(last + k * _CHUNK // depth, min(last + (k + 4) * _CHUNK // depth, stop)):
                     for column in range(0, width, LANES):
                         prefetch(x, at(sources[part], row), column)
                         if part == 0:
@@ -201,7 +204,7 @@ def dense_backward(
                 rows = four_rows(row, last)
                 for column in range(0, width, LANES):
                     tile = add_product(
-                        (zero, zero, zero, zero), d_out, rows, transposed_weights, top, column, width
+                        (zero, zero, zero, zero), d_out, rows, transposed_weights, top, column, depth
                     )
                     store_tile(d_x, look_up(sources[part], rows), column, tile)
 

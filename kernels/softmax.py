@@ -75,6 +75,7 @@ def shared_softmax(
     positives: tuple[np.ndarray, np.ndarray, np.ndarray],
     x: np.ndarray,
     y: np.ndarray,
+    dim: int,
     drawn: np.ndarray,
     log_weights: np.ndarray,
     scratch: tuple[np.ndarray, ...],
@@ -91,6 +92,7 @@ def shared_softmax(
     p runs over row r of `positives` (starts, stops, indices), and n over drawn[block] but for the columns in
     row r of `known` (indptr, indices). Sets slopes[entry] = ∂L/∂(x[r]·y[p]), d_x[r], and d_drawn[block].
 
+    Columns from `dim` on are padding.
     With m the padded number of draws, d_drawn is (blocks, m, width). `scratch` has, for each worker, arrays
     (CHUNK, m + LANES), (m, width), (width, m) and (1, m). `all_slots` (workers, len(y)) holds zeros.
     """
@@ -107,9 +109,7 @@ def shared_softmax(
             for i in range(0, len(chunk), 4):
                 places = four_rows(i, len(chunk))
                 tile, rows = (offset, offset, offset, offset), look_up(chunk, places)
-                store_tile(
-                    logits, places, column, add_product(tile, x, rows, transposed, 0, column, x.shape[1])
-                )
+                store_tile(logits, places, column, add_product(tile, x, rows, transposed, 0, column, dim))
         for i, row in enumerate(chunk):
             own = logits[i]
             for entry in range(at(starts, row), min(at(stops, row), at(starts, row) + AHEAD)):

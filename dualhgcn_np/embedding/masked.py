@@ -76,7 +76,7 @@ class MaskedLearner(Learner):
             settings.negatives,
             settings.negative_power,
             settings.positive_weight,
-            width,
+            settings.dim,
         )
         self._d_users, self._d_items = (aligned_zeros((n, width), dtype) for n in graph.pairs.shape)
 

@@ -49,7 +49,7 @@ class GroupedDense:
         self.bias = parameters.value.get(f"{name}.bias", aligned_zeros((groups, width), dtype))
         self.d_bias = parameters.gradient.get(f"{name}.bias", aligned_zeros((groups, width), dtype))
         self.sources, self.extra_rows = sources.astype(np.int32), extra_rows.astype(np.int32)
-        self.rectify = rectify
+        self.rectify, self.depth = rectify, width  # a network lowers `depth` to skip its padding
         # Fixed by the shapes alone, never by the thread count, since it sets the order of sums.
         size = max(8 * width, sources.shape[1] // 4096 * 32)
         blocks = [
@@ -67,7 +67,7 @@ class GroupedDense:
         extra = x[:0] if extra is None else extra
         dense_forward(
             len(self.blocks), self.blocks, x, self.sources, _stacked(self.weights), self.bias,
-            extra, self.extra_rows, self.rectify, self.dropout, key, self.out,
+            extra, self.extra_rows, self.depth, self.rectify, self.dropout, key, self.out,
         )  # fmt: skip
         return self.out
 
@@ -85,7 +85,7 @@ class GroupedDense:
             self._transposed[...] = self.weights.swapaxes(2, 3)
         dense_backward(
             len(self.blocks), self.blocks, self.x, self.sources, _stacked(self._transposed),
-            self.rectify, self.dropout, self.out, d_out, d_x, self._partial_sums,
+            self.depth, self.rectify, self.dropout, self.out, d_out, d_x, self._partial_sums,
         )  # fmt: skip
         self.d_weights.fill(0)
         self.d_bias.fill(0)

@@ -63,6 +63,11 @@ class Network:
             for name in names
         ]
         self.output = output_layer(self.parameters, hypergraphs, last)
+        for dense in (
+            self.output,
+            *(part for layer in self.layers for part in (layer.dense, layer.intra) if part),
+        ):
+            dense.depth = self.dim
         self._d_last = aligned_zeros((len(last.node), width), dtype)
         self._d_inner = self._d_last[: hypergraphs.n_rows]
         self.layers[0].receive(padded_copy(features, dtype))  # the same in every epoch

@@ -31,14 +31,14 @@ class SoftmaxLoss:
         negatives: int,
         power: float,
         positive_weight: float,
-        width: int,
+        dim: int,
     ) -> None:
         self.pairs, self.known = pairs, (known.indptr, known.indices)
         self.draws, self.power = negatives, power
         odds = np.clip(positive_weight, 1e-6, 1 - 1e-6)
         self._log_odds = math.log((1 - odds) / odds)
         n_items, dtype = known.shape[1], pairs.users.degrees.dtype
-        m = padded(negatives)
+        self.dim, width, m = dim, padded(dim), padded(negatives)
         shapes = (CHUNK, m + LANES), (m, width), (width, m), (1, m)
         self._scratch = tuple(aligned_zeros((workers(), *shape), dtype) for shape in shapes)
         self._slots = np.zeros((workers(), n_items), np.int32)
@@ -81,8 +81,8 @@ class SoftmaxLoss:
         cuts, losses = np.arange(blocks + 1) * len(active) // blocks, np.zeros(blocks)
         drawn, log_weights = self._draw(blocks, key)
         shared_softmax(
-            blocks, cuts, active, weights, self.known, (starts, stops, hidden), users, items, drawn,
-            log_weights, self._scratch, self._slots, self._slopes, losses, d_users, self._d_drawn,
+            blocks, cuts, active, weights, self.known, (starts, stops, hidden), users, items, self.dim,
+            drawn, log_weights, self._scratch, self._slots, self._slopes, losses, d_users, self._d_drawn,
         )  # fmt: skip
         add_drawn_rows(drawn, self._d_drawn, d_items)
         add_transposed_product(
