@@ -1,6 +1,8 @@
 """On Taobao: our embeddings beside ALS at the same width, one user's list, and what bounded search costs."""
 
 import tempfile
+from functools import partial
+from itertools import product
 from pathlib import Path
 from unittest import mock
 
@@ -30,9 +32,10 @@ def beside_als(task: Task) -> None:
         ndcg, seconds, als = als_run(best, iterations)
         row(f"ALS, {iterations} iterations", f"{ndcg:.4f}", duration(seconds))
     DualHGCN(epochs=2).fit(task.train)  # loads the kernels
-    for epochs in (10, 20, 30, None):
-        model, seconds = timed(lambda epochs=epochs: DualHGCN(epochs=epochs, random_state=0).fit(task.train))
-        name = f"Ours, {epochs} epochs" if epochs else "Ours, default"
+    for target, epochs in product((task.target, None), (15, 30, None)):
+        model = DualHGCN(target=target, epochs=epochs, random_state=0)
+        seconds = timed(partial(model.fit, task.train))[1]
+        name = f"Ours, {'with' if target else 'no'} target, {epochs or 'default'} epochs"
         row(name, f"{task.scores(by_dot_product(task, model))[1]:.4f}", duration(seconds))
 
     header("Top 10 for all users by dot product", "Time")

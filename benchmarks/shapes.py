@@ -45,7 +45,7 @@ def costs(graph: MultiplexGraph, settings: dict) -> list[float]:
         results.append(np.median(model.history_["seconds"]) / work(graph, model.settings_).units)
     with mock.patch.object(crossfit, "LISTS", 500):  # only the serving is timed
         recommender = Recommender(DualHGCN(epochs=1, **settings), random_state=0).fit(graph)
-    return [*results, median_seconds(recommender.recommend, 3) / graph.n_users]
+    return [*results, median_seconds(recommender.recommend, 2) / graph.n_users]
 
 
 def main() -> None:
@@ -53,7 +53,7 @@ def main() -> None:
     inputs = cases()
     plain = inputs.pop("plain")
     for name, case in inputs.items():
-        ratios = np.divide(costs(*case), costs(*plain))
+        ratios = np.median([np.divide(costs(*case), costs(*plain)) for _ in range(3)], axis=0)
         row(name, *(f"{ratio:.1f}×" for ratio in ratios))
 
 

@@ -22,7 +22,7 @@ VALIDATION_EDGES = 100_000  # the most that are held out
 FEWEST_USERS = 300  # with fewer to validate on, the score is mostly noise
 UNVALIDATED_EPOCHS = 30
 CLOSING_EPOCHS = 15
-EMPHASES = 1.0, 0.8, 0.6, 0.4, 1.3  # the first stands unless validation clearly prefers another
+EMPHASES = 1.0, 0.8, 0.6, 0.4, 0.2, 1.3  # the first stands unless validation clearly prefers another
 
 
 @dataclass(frozen=True)
