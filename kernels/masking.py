@@ -31,6 +31,7 @@ def hide_entries(
     Both keep the rows' starts. `hidden` lists only the columns that are `askable`.
     An entry draws a number in [0, 1) from strides · (row, column), so a transpose can draw the same.
     Below `share` it loses the `bits` of its code, which puts it in both lists if it has others.
+    With a share of 0 nothing is lost, and `hidden` lists every entry that has one of the `bits`.
     counts[row] = Σ lanes[shown code], where `lanes` is (codes, LANES).
     """
     threshold = np.int64(share * 2.0**32)
@@ -46,7 +47,7 @@ def hide_entries(
             put(shown[2], kept, code ^ gone)
             put(hidden[1], lost, column)
             kept += gone != code
-            lost += (gone != 0) & askable[np.uint32(column)]
+            lost += ((gone if threshold else code & bits) != 0) & askable[np.uint32(column)]
             count += load(lanes, code ^ gone, 0)
         shown[0][row], hidden[0][row] = kept, lost
         for lane in range(len(counts)):

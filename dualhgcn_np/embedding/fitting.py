@@ -19,7 +19,7 @@ LEARNERS: dict[str, type[Learner]] = {"default": MaskedLearner, "paper": PaperLe
 
 VALIDATION_SHARE = 0.1
 VALIDATION_EDGES = 100_000  # the most that are held out
-FEWEST_USERS = 300  # with fewer to validate on, the score is mostly noise
+FEWEST_PAIRS = 300  # with fewer to validate on, the score is mostly noise
 UNVALIDATED_EPOCHS = 30
 CLOSING_EPOCHS = 15
 EMPHASES = 1.0, 0.8, 0.6, 0.4, 0.2, 1.3  # the first stands unless validation clearly prefers another
@@ -61,10 +61,10 @@ class Fitter:
         wanted = wanted_edges(graph, settings.target)
         share = min(VALIDATION_SHARE, VALIDATION_EDGES / max(wanted.nnz, 1))
         split = hold_out(graph, settings.target, np.random.default_rng(self.seed).random(wanted.nnz) < share)
-        if np.count_nonzero(np.diff(split.hidden.indptr)) < FEWEST_USERS or epochs < 2:
-            learner = MaskedLearner(graph, settings, self.seed)
-            learner.emphasis = EMPHASES[0]
-            return self.train(graph, learner, min(epochs, UNVALIDATED_EPOCHS))
+        if split.hidden.nnz < FEWEST_PAIRS or epochs < 2:
+            return self.train(
+                graph, MaskedLearner(graph, settings, self.seed), min(epochs, UNVALIDATED_EPOCHS)
+            )
         closing = min(CLOSING_EPOCHS, -(-epochs // 5))
         score = ValidationScore(wanted_edges(split.train, settings.target), split.hidden, self.seed)
         early = self._train_validated(split.train, score, epochs - closing)
@@ -72,10 +72,9 @@ class Fitter:
         return replace(final, history=np.concatenate([early.history, final.history]))
 
     def _train_validated(self, graph: MultiplexGraph, score: ValidationScore, epochs: int) -> Fit:
-        learner = MaskedLearner(graph, self.settings, self.seed)
-        learner.emphasis = EMPHASES[0]
-        fit = self.train(graph, learner, epochs, score)
-        scores = [score.by_user(fit.users, emphasized(fit.items.copy(), e / EMPHASES[0])) for e in EMPHASES]
+        """Only the weights of the result hold the chosen emphasis, for `resume` to take up."""
+        fit = self.train(graph, MaskedLearner(graph, self.settings, self.seed), epochs, score)
+        scores = [score.by_user(fit.users, emphasized(fit.items.copy(), e)) for e in EMPHASES]
         gains = np.array(scores) - scores[0]
         sure_gains = gains.mean(axis=1) - gains.std(axis=1) / (2 * np.sqrt(gains.shape[1]))
         fit.weights["emphasis"][...] = EMPHASES[sure_gains.argmax()]

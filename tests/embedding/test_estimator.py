@@ -153,3 +153,8 @@ def test_few_edges_train_without_validation():
     model = DualHGCN(random_state=0).fit(generate_shop(30, 20, 150))
     assert len(model.history_["loss"]) == fitting.UNVALIDATED_EPOCHS
     assert np.isnan(model.history_["validation"]).all()
+
+
+def test_the_default_learns_without_masking_too(shop):
+    loss = DualHGCN(dropout=0, epochs=20, random_state=0).fit(shop).history_["loss"]
+    assert 0 < loss[-1] < 0.95 * loss[0]
