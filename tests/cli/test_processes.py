@@ -95,7 +95,7 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_old_model(events, tmp_path):
 
 
 def test_a_wheel_serves_outside_the_checkout_with_no_writable_cache(model, tmp_path):
-    pytest.importorskip("build")
+    pytest.importorskip("build.env")  # a bare "build" would find the folder that pip leaves
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT, source, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__", "build"))
     python("-m", "build", "--outdir", tmp_path, source)
