@@ -36,6 +36,13 @@ def entry_keys(matrix: sp.csr_array) -> np.ndarray:
     return np.asarray(entry_rows(matrix).astype(np.int64) * matrix.shape[1] + matrix.indices)
 
 
+def contains(ascending: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """`np.isin(keys, ascending)`, without sorting again."""
+    if not len(ascending):
+        return np.zeros(keys.shape, bool)
+    return np.asarray(ascending[np.searchsorted(ascending[:-1], keys)] == keys)
+
+
 def keep_entries(matrix: sp.csr_array, keep: np.ndarray) -> sp.csr_array:
     kept_before = np.zeros(len(keep) + 1, np.int32)
     np.cumsum(keep, out=kept_before[1:])

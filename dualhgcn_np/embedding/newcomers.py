@@ -57,10 +57,12 @@ def users_with_events(known: MultiplexGraph, events: MultiplexGraph) -> Multiple
         [old[entry_rows(rows)] * shape[1] + rows.indices] for rows in (m[users[old]] for m in known.matrices)
     ]
     strange = [name for name in events.types if type_key(name) not in map(type_key, known.types)]
-    if 0 < len(strange) < len(events.types):  # if none is known it is a mistake, and refused below
+    if len(strange) == len(events.types):
+        known.type_index(strange[0])  # refuses: with no known type at all, it is a mistake
+    if strange:
         log.warning(f"ignored the events of unknown types: {quote_some(strange)}")
     for name, matrix in zip(events.types, events.matrices, strict=True):
-        if name in strange and len(strange) < len(events.types):
+        if name in strange:
             continue
         columns = items[matrix.indices]
         keys[known.type_index(name)].append(

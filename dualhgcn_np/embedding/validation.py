@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.matrices import entry_keys, entry_rows, keep_entries
+from dualhgcn_np.data.matrices import contains, entry_keys, entry_rows, keep_entries
 from dualhgcn_np.embedding.search import DotProductIndex
 
 LIST_LENGTH = 20
@@ -52,8 +52,7 @@ class ValidationScore:
     def by_user(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         top, _ = DotProductIndex(items).top(users[self.users], LIST_LENGTH, self.seen)
         keys = np.arange(len(top))[:, None] * len(items) + top
-        places = np.searchsorted(self.hidden_keys[:-1], keys)
-        return np.asarray(((self.hidden_keys[places] == keys) & (top >= 0)) @ self.discounts / self.ideal)
+        return np.asarray((contains(self.hidden_keys, keys) & (top >= 0)) @ self.discounts / self.ideal)
 
     def __call__(self, users: np.ndarray, items: np.ndarray) -> float:
         return float(self.by_user(users, items).mean())

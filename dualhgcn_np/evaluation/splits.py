@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from dualhgcn_np.data.attributes import Attributes
 from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.matrices import entry_keys, ones_csr
+from dualhgcn_np.data.matrices import contains, entry_keys, ones_csr
 from dualhgcn_np.embedding.validation import wanted_edges
 from dualhgcn_np.errors import InputError
 
@@ -38,13 +38,6 @@ class Split:
     def leaked(self) -> float:
         """The share of the test pairs that also have a training edge, of any type."""
         return float(contains(entry_keys(self.train.pairs), self.test).mean())
-
-
-def contains(ascending: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """`np.isin(keys, ascending)`, without sorting again."""
-    if not len(ascending):
-        return np.zeros(keys.shape, bool)
-    return np.asarray(ascending[np.searchsorted(ascending[:-1], keys)] == keys)
 
 
 def _random_mask(size: int, share: float, rng: np.random.Generator) -> np.ndarray:

@@ -68,7 +68,7 @@ class MaskedNetwork:
         self.pairs, self.attributes, self.intra, self.inter = pairs, attributes, intra, inter
         self.dim, self.taste, width = dim, taste_width(dim), padded(dim)
         (_, n_users), (_, n_items) = pairs.users.degrees.shape, pairs.items.degrees.shape
-        self.dtype = dtype = pairs.users.degrees.dtype
+        dtype = pairs.users.degrees.dtype
         given = attributes[0] is not None, attributes[1] is not None
         self.parameters = Parameters(parameter_shapes(n_items, width, given), dtype)
         self.convolutions = SummedConvolutions(pairs, layers, conv, width)
@@ -83,7 +83,7 @@ class MaskedNetwork:
             x = x + item_attributes @ value["items.W"][: self.taste]
         y = self.convolutions.forward(x)
         self.sent = y if self.inter else x
-        self._table = np.exp(BITS @ value["kinds"] * self.intra).astype(self.dtype)
+        self._table = kind_weights(value["kinds"] * self.intra)
         message = self.pairs.users.weighted(self._table).multiply(self.sent, self.unit_users.out)
         if user_attributes is not None:
             message += user_attributes @ value["users.W"][: self.taste]

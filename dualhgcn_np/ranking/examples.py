@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.matrices import entry_keys
+from dualhgcn_np.data.matrices import contains, entry_keys
 from dualhgcn_np.nn.ranker import Lists, score
 from dualhgcn_np.ranking.candidates import CandidateSource
 from dualhgcn_np.ranking.features import Queries
@@ -32,8 +32,7 @@ def training_lists(
     described = source.describe(queries, excluded_bits)
     rows = np.flatnonzero(described.items >= 0)
     owner = np.repeat(np.arange(n), described.stops - described.starts[:-1])
-    keys, hidden_keys = owner * n_items + described.items[rows], entry_keys(hidden)
-    positive = hidden_keys[np.searchsorted(hidden_keys[:-1], keys)] == keys
+    positive = contains(entry_keys(hidden), owner * n_items + described.items[rows])
 
     scores = score(guide, described.x, described.starts, described.stops)[rows]
     appeal = np.exp(FLATTEN * scores.clip(-60, 60), dtype=float)
