@@ -5,9 +5,10 @@ import json
 
 import numpy as np
 
-from dualhgcn_np.cli.reading import add_reading_options, edge_source, read_graph
+from dualhgcn_np.cli.output import check_output
+from dualhgcn_np.cli.reading import add_reading_options, edge_source, input_files, read_graph
 from dualhgcn_np.cli.training import add_training_options, recommender_from
-from dualhgcn_np.data.atomic import atomic_write, check_writable
+from dualhgcn_np.data.export import open_output
 from dualhgcn_np.data.reading import read_labels
 from dualhgcn_np.errors import InputError
 
@@ -39,8 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from dualhgcn_np.evaluation.evaluate import evaluate  # scikit-learn would slow --help
 
-    if arguments.output:
-        check_writable(arguments.output)
+    check_output(arguments.output, [*input_files(arguments), arguments.labels])
     if arguments.plot:
         from dualhgcn_np.evaluation.plots import prepare_folder
 
@@ -60,11 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
         n_jobs=arguments.jobs,
     )
     text = json.dumps(evaluation.to_dict(), indent=2) if arguments.json else str(evaluation)
-    if arguments.output:
-        with atomic_write(arguments.output, "w") as file:
-            print(text, file=file)
-    else:
-        print(text)
+    with open_output(arguments.output) as file:
+        print(text, file=file)
     if arguments.plot:
         evaluation.plot(arguments.plot)
 

@@ -92,6 +92,7 @@ def test_the_papers_preset_ranks_by_dot_product(run, events, tmp_path):
         ("fit EVENTS --target wish -o OUT", "unknown edge type 'wish'"),
         ("fit EVENTS -o nowhere/model.npz", "does not exist"),
         ("fit EVENTS -o EVENTS", "is an input"),
+        ("evaluate EVENTS -o EVENTS", "is an input"),
         ("recommend MODEL -o MODEL", "is an input"),
         ("recommend EVENTS -o OUT", "not a dualhgcn-np model"),
         ("recommend MODEL -k 0 -o OUT", "k must be"),
