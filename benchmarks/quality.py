@@ -10,11 +10,11 @@ from benchmarks import datasets, peers
 from benchmarks.datasets import Task
 from benchmarks.tables import header, row, timed
 from dualhgcn_np import DualHGCN, MultiplexGraph, Recommender
-from dualhgcn_np.data.matrices import union
 from dualhgcn_np.data.synthetic import generate_shop
 from dualhgcn_np.embedding.fitting import Fit, Fitter
 from dualhgcn_np.embedding.search import DotProductIndex
 from dualhgcn_np.embedding.validation import wanted_edges
+from dualhgcn_np.graph.matrices import union
 
 
 def fitted(task: Task, seed: int) -> tuple[Recommender, np.ndarray]:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dualhgcn_np.data.datasets import load_dataset
-    from dualhgcn_np.data.graph import MultiplexGraph
     from dualhgcn_np.data.reading import read_edges
     from dualhgcn_np.embedding.model import DualHGCN
     from dualhgcn_np.errors import InputError
     from dualhgcn_np.evaluation.evaluate import evaluate, sweep
+    from dualhgcn_np.graph.multiplex import MultiplexGraph
     from dualhgcn_np.loading import load
     from dualhgcn_np.ranking.recommender import Recommender
 
@@ -30,7 +30,7 @@ __all__ = [
 _MODULES = {
     "DualHGCN": "embedding.model",
     "InputError": "errors",
-    "MultiplexGraph": "data.graph",
+    "MultiplexGraph": "graph.multiplex",
     "Recommender": "ranking.recommender",
     "evaluate": "evaluation.evaluate",
     "load": "loading",

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.embedding.settings import PAPER
 from dualhgcn_np.evaluation.baselines import base_features
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.randomness import draw_key
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded, padded_copy
 from dualhgcn_np.nn.adam import Adam

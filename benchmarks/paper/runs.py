@@ -14,7 +14,6 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from benchmarks.paper.networks import NETWORKS, embed
 from dualhgcn_np.data.atomic import atomic_write
 from dualhgcn_np.data.datasets import Dataset, load_dataset
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.embedding.estimator import training_threads
 from dualhgcn_np.embedding.model import DualHGCN
 from dualhgcn_np.embedding.settings import PAPER
@@ -23,6 +22,7 @@ from dualhgcn_np.evaluation.classification import align_labels, class_baselines,
 from dualhgcn_np.evaluation.metrics import Metrics, examples, link_metrics, score_answers
 from dualhgcn_np.evaluation.plots import project
 from dualhgcn_np.evaluation.trial import MAP_NODES, Plan, split_facts
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 DUAL, SIMPLE = "DualHGCN", "simple baselines"
 

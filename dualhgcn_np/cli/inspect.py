@@ -5,7 +5,7 @@ import json
 
 from dualhgcn_np.cli.reading import add_reading_options, read_graph
 from dualhgcn_np.data.export import open_output
-from dualhgcn_np.data.ids import quote_some, shown
+from dualhgcn_np.graph.ids import quote_some, shown
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

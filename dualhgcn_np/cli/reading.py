@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.data.graph import MultiplexGraph, edgeless
 from dualhgcn_np.data.reading import read_attributes, read_edges
+from dualhgcn_np.graph.multiplex import MultiplexGraph, edgeless
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dualhgcn_np.cli.gradcheck import add_model_options
 from dualhgcn_np.data.atomic import atomic_write
-from dualhgcn_np.embedding.reference import reference_vectors
+from dualhgcn_np.embedding.paper.reference import reference_vectors
 from dualhgcn_np.embedding.settings import checked, resolve
 
 

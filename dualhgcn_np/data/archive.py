@@ -12,14 +12,14 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from dualhgcn_np.data.atomic import FilePath
-from dualhgcn_np.data.attributes import Attributes
-from dualhgcn_np.data.edge_types import type_key
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.ids import object_array
-from dualhgcn_np.data.limits import MAX_NODES, MAX_TYPES
-from dualhgcn_np.data.matrices import PerType, ones_csr
 from dualhgcn_np.data.npz import read_npz, write_npz
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.attributes import Attributes
+from dualhgcn_np.graph.edge_types import type_key
+from dualhgcn_np.graph.ids import object_array
+from dualhgcn_np.graph.limits import MAX_NODES, MAX_TYPES
+from dualhgcn_np.graph.matrices import PerType, ones_csr
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 FORMAT, VERSION = "dualhgcn-np", 1
 

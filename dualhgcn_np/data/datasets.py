@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from dualhgcn_np.data.atomic import FilePath, atomic_write
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.ids import object_array, quote, quote_some
 from dualhgcn_np.data.reading import read_edges, read_labels
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.ids import object_array, quote, quote_some
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 log = logging.getLogger("dualhgcn_np")
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from dualhgcn_np.data.atomic import FilePath, atomic_write
 from dualhgcn_np.data.cells import write_cell
-from dualhgcn_np.data.ids import as_column, as_ids, check_text
-from dualhgcn_np.data.limits import require_memory
 from dualhgcn_np.data.npz import write_npz
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.ids import as_column, as_ids, check_text
+from dualhgcn_np.graph.limits import require_memory
 
 CELLS_PER_BLOCK = 1 << 16
 OTHER_FORMATS = {

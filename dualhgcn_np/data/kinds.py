@@ -7,8 +7,8 @@ has bit k set if the pair has an edge of kind k.
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.matrices import union
+from dualhgcn_np.graph.matrices import union
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 KINDS = 6
 BITS = np.arange(1 << KINDS)[:, None] >> np.arange(KINDS) & 1  # (codes, kinds)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.ids import object_array
-from dualhgcn_np.data.limits import MAX_EDGES, MAX_NODES, require_at_most, require_memory
-from dualhgcn_np.data.matrices import group_edges, run_starts
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.ids import object_array
+from dualhgcn_np.graph.limits import MAX_EDGES, MAX_NODES, require_at_most, require_memory
+from dualhgcn_np.graph.matrices import group_edges, run_starts
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 DEPARTMENTS = ("book", "game", "lamp", "shoe", "tent", "tool", "vase", "wine")
 ITEMS_PER_SHELF = 40

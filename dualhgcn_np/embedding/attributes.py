@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dualhgcn_np.data.attributes import Attributes
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.embedding.learner import Trained, Weights
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.attributes import Attributes
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 
 def _sides(graph: MultiplexGraph) -> dict[str, Attributes]:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.limits import require_at_most
 from dualhgcn_np.data.synthetic import generate_shop
 from dualhgcn_np.embedding.fitting import LEARNERS
 from dualhgcn_np.embedding.learner import Learner, Weights
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.gradcheck import in_place
 from dualhgcn_np.gradcheck.objective import Problem
+from dualhgcn_np.graph.limits import require_at_most
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.randomness import draw_key
 from dualhgcn_np.nn.autoencoder import TiedAutoencoder
 from dualhgcn_np.nn.ranker import Lists, Ranker

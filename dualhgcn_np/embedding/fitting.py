@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from dualhgcn_np.data.graph import MultiplexGraph
+from dualhgcn_np.embedding.default.learner import MaskedLearner, emphasized
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights
-from dualhgcn_np.embedding.masked import MaskedLearner, emphasized
-from dualhgcn_np.embedding.paper import PaperLearner
+from dualhgcn_np.embedding.paper.learner import PaperLearner
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.embedding.training import Training, best_epoch
 from dualhgcn_np.embedding.validation import ValidationScore, hold_out, wanted_edges
 from dualhgcn_np.errors import DivergenceError
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.randomness import draw_key
 
 LEARNERS: dict[str, type[Learner]] = {"default": MaskedLearner, "paper": PaperLearner}

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.nn.parameters import Parameters
 
 Weights = dict[str, np.ndarray]

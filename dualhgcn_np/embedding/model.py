@@ -8,7 +8,6 @@ import numpy as np
 
 from dualhgcn_np.data.archive import Archive, write_archive
 from dualhgcn_np.data.atomic import FilePath
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.embedding import newcomers
 from dualhgcn_np.embedding.estimator import Estimator, training_threads
 from dualhgcn_np.embedding.fitting import Fit, Fitter
@@ -17,6 +16,7 @@ from dualhgcn_np.embedding.search import nearest
 from dualhgcn_np.embedding.settings import PAPER, Settings, checked, resolve, resolve_seed, resolve_threads
 from dualhgcn_np.embedding.training import HISTORY_COLUMNS
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 UPDATE_EPOCHS = {"default": 20, "paper": 40}
 

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.data.attributes import as_attribute_rows, merge_attributes
-from dualhgcn_np.data.edge_types import ONLY_TYPE, type_key
-from dualhgcn_np.data.graph import MultiplexGraph, edgeless
-from dualhgcn_np.data.ids import distinct_ids, quote_some
 from dualhgcn_np.data.kinds import coded_pairs
-from dualhgcn_np.data.matrices import entry_rows, from_keys
 from dualhgcn_np.embedding.attributes import encode
+from dualhgcn_np.embedding.default.learner import fold_in
 from dualhgcn_np.embedding.fitting import Fit
-from dualhgcn_np.embedding.masked import fold_in
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.attributes import as_attribute_rows, merge_attributes
+from dualhgcn_np.graph.edge_types import ONLY_TYPE, type_key
+from dualhgcn_np.graph.ids import distinct_ids, quote_some
+from dualhgcn_np.graph.matrices import entry_rows, from_keys
+from dualhgcn_np.graph.multiplex import MultiplexGraph, edgeless
 
 log = logging.getLogger("dualhgcn_np")
 

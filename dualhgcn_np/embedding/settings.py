@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 MAX_DIM = 4096
 MAX_LAYERS = 100

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.matrices import contains, entry_keys, entry_rows, keep_entries
 from dualhgcn_np.embedding.search import DotProductIndex
+from dualhgcn_np.graph.matrices import contains, entry_keys, entry_rows, keep_entries
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 LIST_LENGTH = 20
 SCORES_PER_CHECK = 20_000_000  # users × items; beyond this, a sample of the users is scored

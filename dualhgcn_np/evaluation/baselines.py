@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.matrices import contains, entry_keys
-from dualhgcn_np.embedding.paper import initial_features
+from dualhgcn_np.embedding.paper.learner import initial_features
 from dualhgcn_np.embedding.search import DotProductIndex
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.evaluation.questions import Answers, Questions
+from dualhgcn_np.graph.matrices import contains, entry_keys
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded
 from dualhgcn_np.nn.hypergraphs import DualHypergraphs
 from dualhgcn_np.nn.sparse import SparseOperator, inverse_power, scaled

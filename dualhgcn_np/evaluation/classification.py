@@ -8,15 +8,15 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import scale
 
-from dualhgcn_np.data.attributes import match_ids
-from dualhgcn_np.data.edge_types import type_key
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.ids import as_column, as_ids, is_null, quote, quote_some
-from dualhgcn_np.data.limits import require_at_most
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.evaluation.baselines import base_features
 from dualhgcn_np.evaluation.metrics import FOLDS, Metrics, five_folds
+from dualhgcn_np.graph.attributes import match_ids
+from dualhgcn_np.graph.edge_types import type_key
+from dualhgcn_np.graph.ids import as_column, as_ids, is_null, quote, quote_some
+from dualhgcn_np.graph.limits import require_at_most
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 SIDES = "user", "item"
 MAX_CLASSES = 1_000

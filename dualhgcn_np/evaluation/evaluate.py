@@ -8,8 +8,6 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.ids import quote
 from dualhgcn_np.embedding.estimator import Estimator, training_threads
 from dualhgcn_np.embedding.model import check_graph
 from dualhgcn_np.embedding.settings import checked, resolve_seed, resolve_threads
@@ -18,6 +16,8 @@ from dualhgcn_np.evaluation.classification import align_labels
 from dualhgcn_np.evaluation.report import Evaluation, summarize
 from dualhgcn_np.evaluation.splits import PROTOCOLS
 from dualhgcn_np.evaluation.trial import Plan, Trial, model_answers, run_trial
+from dualhgcn_np.graph.ids import quote
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.recommender import Recommender
 
 MAX_REPEATS = 1_000

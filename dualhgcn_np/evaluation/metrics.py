@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
-from dualhgcn_np.data.matrices import contains, entry_keys
 from dualhgcn_np.evaluation.questions import Answers, Questions
+from dualhgcn_np.graph.matrices import contains, entry_keys
 
 FOLDS = 5
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.matrices import contains
 from dualhgcn_np.embedding.validation import wanted_edges
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.evaluation.splits import MIN_TEST_PAIRS, Split
+from dualhgcn_np.graph.matrices import contains
 
 WORK = 500_000_000  # users × (items + pairs); beyond this, a sample of the users is tested
 MIN_USERS = 2_000

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.attributes import Attributes
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.matrices import contains, entry_keys, ones_csr
 from dualhgcn_np.embedding.validation import wanted_edges
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.attributes import Attributes
+from dualhgcn_np.graph.matrices import contains, entry_keys, ones_csr
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 MIN_TEST_PAIRS = 10
 

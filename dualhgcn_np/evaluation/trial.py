@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.embedding.estimator import training_threads
 from dualhgcn_np.embedding.model import DualHGCN
 from dualhgcn_np.embedding.settings import PAPER, Settings, resolve_threads
@@ -15,6 +14,7 @@ from dualhgcn_np.evaluation.classification import Labels, class_baselines, class
 from dualhgcn_np.evaluation.metrics import Metrics, score_answers
 from dualhgcn_np.evaluation.questions import Answers, Questions, ask
 from dualhgcn_np.evaluation.splits import split_graph
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 OURS = "recommender", "embeddings"  # the methods that are no baseline
 MAP_NODES = 1_500

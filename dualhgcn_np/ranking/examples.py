@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.matrices import contains, entry_keys
+from dualhgcn_np.graph.matrices import contains, entry_keys
 from dualhgcn_np.nn.ranker import Lists, score
 from dualhgcn_np.ranking.candidates import CandidateSource
 from dualhgcn_np.ranking.features import Queries

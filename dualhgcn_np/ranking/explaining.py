@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.matrices import from_keys
 from dualhgcn_np.embedding.features import unit_rows
 from dualhgcn_np.embedding.fitting import Fit
 from dualhgcn_np.embedding.newcomers import embed_users
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.matrices import from_keys
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.serving import DotProductServer
 
 MOST_TRIED = 200  # of a user's edges: those whose items are nearest to the one explained

@@ -9,10 +9,7 @@ import numpy as np
 
 from dualhgcn_np.data.archive import Archive, write_archive
 from dualhgcn_np.data.atomic import FilePath
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.ids import as_column, object_array, quote
 from dualhgcn_np.data.kinds import KINDS, assign_kinds, wanted_bits
-from dualhgcn_np.data.limits import require_memory
 from dualhgcn_np.embedding import newcomers
 from dualhgcn_np.embedding.estimator import Estimator, training_threads
 from dualhgcn_np.embedding.model import DualHGCN, check_graph, target_name
@@ -20,6 +17,9 @@ from dualhgcn_np.embedding.saving import fit_arrays, fit_header
 from dualhgcn_np.embedding.settings import checked, resolve_threads
 from dualhgcn_np.embedding.validation import wanted_edges
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.ids import as_column, object_array, quote
+from dualhgcn_np.graph.limits import require_memory
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.threads import thread_limit
 from dualhgcn_np.kernels.vectors import padded_copy
 from dualhgcn_np.ranking.crossfit import cross_fit

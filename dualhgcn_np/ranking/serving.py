@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.data.kinds import coded_pairs
 from dualhgcn_np.embedding.fitting import Fit
 from dualhgcn_np.embedding.search import DotProductIndex
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.topk import top_of_lists
 from dualhgcn_np.nn.ranker import score
 from dualhgcn_np.ranking.candidates import CandidateSource

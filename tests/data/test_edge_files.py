@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dualhgcn_np import InputError, MultiplexGraph, read_edges
-from dualhgcn_np.data import limits, text_column
-from dualhgcn_np.data.reading import read_attributes, read_ids, read_labels, read_pairs
+from dualhgcn_np.data.reading import read_attributes, read_ids, read_labels, read_pairs, text_column
+from dualhgcn_np.graph import limits
 from tests.data.contents import everything, triples
 
 ROWS = "ann,007,view\nbob,7,buy\nzoë,NA,view\n"

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from dualhgcn_np import DualHGCN, InputError, Recommender, load
 from dualhgcn_np.data.synthetic import generate_shop
 from dualhgcn_np.embedding import fitting, training
-from dualhgcn_np.embedding.paper import PaperLearner
+from dualhgcn_np.embedding.paper.learner import PaperLearner
 from dualhgcn_np.embedding.validation import ValidationScore, hold_out
 from tests.graphs import graphs
 

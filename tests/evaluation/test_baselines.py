@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dualhgcn_np.embedding.paper import PaperLearner
+from dualhgcn_np.embedding.paper.learner import PaperLearner
 from dualhgcn_np.embedding.settings import PAPER
 from dualhgcn_np.evaluation import baselines
 from dualhgcn_np.evaluation.trial import Plan

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from dualhgcn_np.embedding.checking import learner_problem
-from dualhgcn_np.embedding.paper import PaperLearner
+from dualhgcn_np.embedding.paper.learner import PaperLearner
 from dualhgcn_np.embedding.settings import resolve
 from dualhgcn_np.gradcheck import assert_gradients, in_place
 from dualhgcn_np.kernels.vectors import padded_copy

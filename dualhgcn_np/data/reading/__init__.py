@@ -1,6 +1,6 @@
 """The readers of users' files. Text passes through lines.py, rows.py, table.py and then layout.py."""
 
-from dualhgcn_np.data.edge_files import read_edges
-from dualhgcn_np.data.node_files import read_attributes, read_ids, read_labels, read_pairs
+from dualhgcn_np.data.reading.edge_files import read_edges
+from dualhgcn_np.data.reading.node_files import read_attributes, read_ids, read_labels, read_pairs
 
 __all__ = ["read_attributes", "read_edges", "read_ids", "read_labels", "read_pairs"]

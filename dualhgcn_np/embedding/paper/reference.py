@@ -6,11 +6,11 @@ from typing import cast
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.embedding.checking import generic_learner
 from dualhgcn_np.embedding.learner import Weights
-from dualhgcn_np.embedding.paper import PaperLearner
+from dualhgcn_np.embedding.paper.learner import PaperLearner
 from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.randomness import draw_key
 from dualhgcn_np.kernels.vectors import padded_copy
 from dualhgcn_np.nn.adam import Adam

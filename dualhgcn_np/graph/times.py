@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.data.ids import quote
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.ids import quote
 
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d)?\d\d)([T ,]+\d\d?:\d\d.*)?|\d\d?:\d\d:\d\d"

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
 
-from dualhgcn_np.data.ids import quote, quote_some
-from dualhgcn_np.data.rows import EARLY_LINES, Row
-from dualhgcn_np.data.table import Table, name_key
-from dualhgcn_np.data.times import looks_like_time
+from dualhgcn_np.data.reading.rows import EARLY_LINES, Row
+from dualhgcn_np.data.reading.table import Table, name_key
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.ids import quote, quote_some
+from dualhgcn_np.graph.times import looks_like_time
 
 log = logging.getLogger("dualhgcn_np")
 

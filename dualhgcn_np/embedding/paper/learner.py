@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dualhgcn_np.data.graph import MultiplexGraph
-from dualhgcn_np.data.limits import require_memory
 from dualhgcn_np.embedding.attributes import encode, encoder_shapes, encoders
 from dualhgcn_np.embedding.features import incidence_features, unit_rows
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
 from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.graph.limits import require_memory
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded
 from dualhgcn_np.nn.hypergraphs import DualHypergraphs
 from dualhgcn_np.nn.logistic import LogisticLoss

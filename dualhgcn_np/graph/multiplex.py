@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.attributes import Attributes, align_attributes, merge_attributes
-from dualhgcn_np.data.edge_types import ONLY_TYPE, factorize_types, find_type, type_key, type_name
-from dualhgcn_np.data.ids import IdIndex, as_column, check_text, distinct_ids, factorize, shown
-from dualhgcn_np.data.limits import MAX_TYPES, require_at_most
-from dualhgcn_np.data.matrices import (
+from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.attributes import Attributes, align_attributes, merge_attributes
+from dualhgcn_np.graph.edge_types import ONLY_TYPE, factorize_types, find_type, type_key, type_name
+from dualhgcn_np.graph.ids import IdIndex, as_column, check_text, distinct_ids, factorize, shown
+from dualhgcn_np.graph.limits import MAX_TYPES, require_at_most
+from dualhgcn_np.graph.matrices import (
     PerType,
     canonical,
     entry_keys,
@@ -22,8 +23,7 @@ from dualhgcn_np.data.matrices import (
     keep_entries,
     union,
 )
-from dualhgcn_np.data.times import as_times
-from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.times import as_times
 
 Coded = tuple[Any, np.ndarray]  # distinct values, and each row's position among them
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.limits import MAX_EDGES, MAX_NODES, require_at_most, require_memory
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.limits import MAX_EDGES, MAX_NODES, require_at_most, require_memory
 
 PerType = tuple[np.ndarray, ...]
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.graph import MultiplexGraph
 from dualhgcn_np.data.kinds import BITS, assign_kinds, coded_pairs, wanted_bits
-from dualhgcn_np.data.limits import require_memory
 from dualhgcn_np.embedding.attributes import encode, encoder_shapes, encoders
 from dualhgcn_np.embedding.features import incidence_features, unit_rows
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.embedding.validation import wanted_edges
+from dualhgcn_np.graph.limits import require_memory
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded, padded_copy
 from dualhgcn_np.nn.masked_network import (
     LENGTH,

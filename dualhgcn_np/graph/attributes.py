@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.data.ids import IdIndex, as_ids, kind_of, quote, quote_some
-from dualhgcn_np.data.limits import MAX_WIDTH, require_at_most, require_memory
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.ids import IdIndex, as_ids, kind_of, quote, quote_some
+from dualhgcn_np.graph.limits import MAX_WIDTH, require_at_most, require_memory
 
 log = logging.getLogger("dualhgcn_np")
 

@@ -10,17 +10,17 @@ import numpy as np
 
 from dualhgcn_np.data.atomic import FilePath
 from dualhgcn_np.data.cells import read_cells
-from dualhgcn_np.data.edge_types import ONLY_TYPE, check_type_values, type_name, unify_types
-from dualhgcn_np.data.graph import Coded, MultiplexGraph, from_codes
-from dualhgcn_np.data.ids import Numbering, sorted_codes
-from dualhgcn_np.data.layout import Column, Request, lay_out
-from dualhgcn_np.data.limits import MAX_NODES, MAX_TYPES, require_at_most, require_memory
-from dualhgcn_np.data.lines import source_name
-from dualhgcn_np.data.lookalikes import report_lookalike_ids, report_lookalike_types, report_odd_end
-from dualhgcn_np.data.table import Table, open_table
-from dualhgcn_np.data.text_column import TextColumn
-from dualhgcn_np.data.times import bad_time, is_number, parse_times
+from dualhgcn_np.data.reading.layout import Column, Request, lay_out
+from dualhgcn_np.data.reading.lines import source_name
+from dualhgcn_np.data.reading.lookalikes import report_lookalike_ids, report_lookalike_types, report_odd_end
+from dualhgcn_np.data.reading.table import Table, open_table
+from dualhgcn_np.data.reading.text_column import TextColumn
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.edge_types import ONLY_TYPE, check_type_values, type_name, unify_types
+from dualhgcn_np.graph.ids import Numbering, sorted_codes
+from dualhgcn_np.graph.limits import MAX_NODES, MAX_TYPES, require_at_most, require_memory
+from dualhgcn_np.graph.multiplex import Coded, MultiplexGraph, from_codes
+from dualhgcn_np.graph.times import bad_time, is_number, parse_times
 
 log = logging.getLogger("dualhgcn_np")
 

@@ -12,8 +12,8 @@ from itertools import chain
 from typing import IO, Any
 
 from dualhgcn_np.data.atomic import FilePath
-from dualhgcn_np.data.limits import MAX_LINE
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.limits import MAX_LINE
 
 BLOCK = 1 << 16
 NOT_TEXT = {

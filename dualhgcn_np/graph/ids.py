@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.data.limits import MAX_NODES, require_at_most
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.limits import MAX_NODES, require_at_most
 
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")  # the one spelling that str(int) gives
 

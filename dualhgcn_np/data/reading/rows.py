@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat, tee
 from typing import Any
 
-from dualhgcn_np.data.limits import MAX_LINE
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.limits import MAX_LINE
 
 Row = list[str]
 Block = tuple[Sequence[int], list[Row]]  # the line on which each row starts, and the rows

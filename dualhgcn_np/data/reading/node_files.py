@@ -9,15 +9,15 @@ from itertools import chain
 import numpy as np
 
 from dualhgcn_np.data.atomic import FilePath
-from dualhgcn_np.data.attributes import NamedRows
 from dualhgcn_np.data.cells import read_cells
-from dualhgcn_np.data.ids import object_array, quote, quote_some, sort_text
-from dualhgcn_np.data.layout import Column, Request, count_titles, has_index_column, lay_out
-from dualhgcn_np.data.limits import MAX_WIDTH, require_at_most
-from dualhgcn_np.data.rows import EARLY_LINES, Row
-from dualhgcn_np.data.table import Columns, Table, name_key, open_table
-from dualhgcn_np.data.times import is_number
+from dualhgcn_np.data.reading.layout import Column, Request, count_titles, has_index_column, lay_out
+from dualhgcn_np.data.reading.rows import EARLY_LINES, Row
+from dualhgcn_np.data.reading.table import Columns, Table, name_key, open_table
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.attributes import NamedRows
+from dualhgcn_np.graph.ids import object_array, quote, quote_some, sort_text
+from dualhgcn_np.graph.limits import MAX_WIDTH, require_at_most
+from dualhgcn_np.graph.times import is_number
 
 log = logging.getLogger("dualhgcn_np")
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from itertools import chain, compress
 
 from dualhgcn_np.data.atomic import FilePath
-from dualhgcn_np.data.lines import open_lines, source_name
-from dualhgcn_np.data.rows import Block, Row, is_blank, split_rows, take
+from dualhgcn_np.data.reading.lines import open_lines, source_name
+from dualhgcn_np.data.reading.rows import Block, Row, is_blank, split_rows, take
 from dualhgcn_np.errors import InputError
 
 log = logging.getLogger("dualhgcn_np")

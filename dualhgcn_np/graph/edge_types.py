@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.data.ids import Numbering, check_text, is_null, quote, quote_some
-from dualhgcn_np.data.limits import MAX_TYPES
-from dualhgcn_np.data.times import looks_like_time
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.ids import Numbering, check_text, is_null, quote, quote_some
+from dualhgcn_np.graph.limits import MAX_TYPES
+from dualhgcn_np.graph.times import looks_like_time
 
 ONLY_TYPE = "edge"  # for edges given without types
 BLANK_TYPE = "unknown"

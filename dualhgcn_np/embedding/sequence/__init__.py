@@ -1,0 +1,1 @@
+"""The recipe for the very next item: hyperedges that fade."""

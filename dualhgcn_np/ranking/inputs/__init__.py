@@ -1,0 +1,1 @@
+"""The ranker's inputs, in named blocks."""

@@ -1,0 +1,1 @@
+"""Which type joins a pair."""
