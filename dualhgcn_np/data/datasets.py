@@ -6,7 +6,6 @@ import logging
 import os
 import urllib.request
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from dualhgcn_np.data.reading import read_edges, read_labels
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.ids import object_array, quote, quote_some
 from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.lazy import lazy
 
 log = logging.getLogger("dualhgcn_np")
 
@@ -75,7 +75,7 @@ class Dataset:
         self._edges = self._fetch(self._files.edges)
         self.graph = read_edges(self._edges, 1, 2, 3, header=False)
 
-    @cached_property
+    @lazy
     def graph_with_attributes(self) -> MultiplexGraph:
         """The graph with what attributes there are: Amazon's for both sides, and Alibaba's for users."""
         return self.graph.with_attributes(
@@ -83,7 +83,7 @@ class Dataset:
             self._attributes(self._files.item_attributes, self.graph.item_ids),
         )
 
-    @cached_property
+    @lazy
     def item_labels(self) -> tuple[np.ndarray, np.ndarray] | None:
         """(ids, labels) in the order of `graph.item_ids`, for the two Alibaba datasets."""
         return read_labels(self._edges, 2, 4, header=False) if self._files.has_labels else None

@@ -1,7 +1,6 @@
 """What every method is asked about a split: pairs to tell apart, and users to make lists for."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from dualhgcn_np.embedding.validation import wanted_edges
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.evaluation.splits import MIN_TEST_PAIRS, Split
 from dualhgcn_np.graph.matrices import contains
+from dualhgcn_np.lazy import lazy
 
 WORK = 500_000_000  # users × (items + pairs); beyond this, a sample of the users is tested
 MIN_USERS = 2_000
@@ -42,7 +42,7 @@ class Questions:
     list_users: np.ndarray
     k: int
 
-    @cached_property
+    @lazy
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The users and the items of `keys`."""
         return np.divmod(self.keys, self.split.train.n_items)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from dualhgcn_np.graph.matrices import (
     union,
 )
 from dualhgcn_np.graph.times import as_times
+from dualhgcn_np.lazy import lazy
 
 Coded = tuple[Any, np.ndarray]  # distinct values, and each row's position among them
 
@@ -117,16 +117,16 @@ class MultiplexGraph:
         """Distinct (user, item, type) triples."""
         return sum(int(matrix.nnz) for matrix in self.matrices)
 
-    @cached_property
+    @lazy
     def pairs(self) -> sp.csr_array:
         """The pairs that have an edge of any type, in the same form as `matrices`."""
         return union(self.matrices)
 
-    @cached_property
+    @lazy
     def user_lookup(self) -> IdIndex:
         return IdIndex(self.user_ids, "user")
 
-    @cached_property
+    @lazy
     def item_lookup(self) -> IdIndex:
         return IdIndex(self.item_ids, "item")
 
@@ -180,7 +180,7 @@ class MultiplexGraph:
             ]
         )
 
-    @cached_property
+    @lazy
     def pair_positions(self) -> PerType:
         """For each type, where each of its edges stands among the entries of `pairs`."""
         keys = entry_keys(self.pairs)

@@ -2,7 +2,6 @@
 
 import copy
 import logging
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +21,7 @@ from dualhgcn_np.graph.limits import require_memory
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.threads import thread_limit
 from dualhgcn_np.kernels.vectors import padded_copy
+from dualhgcn_np.lazy import lazy
 from dualhgcn_np.ranking.crossfit import cross_fit
 from dualhgcn_np.ranking.explaining import explanation
 from dualhgcn_np.ranking.features import Queries
@@ -97,7 +97,7 @@ class Recommender(Estimator):
         self.graph_ = embedding.graph_
         return self
 
-    @cached_property
+    @lazy
     def _server(self) -> DotProductServer:
         self._check_fitted()
         if self._weights is None:

@@ -1,7 +1,6 @@
 """Lists and scores for users given by position, with the ranker or by dot product."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from dualhgcn_np.embedding.fitting import Fit
 from dualhgcn_np.embedding.search import DotProductIndex
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.topk import top_of_lists
+from dualhgcn_np.lazy import lazy
 from dualhgcn_np.nn.ranker import score
 from dualhgcn_np.ranking.candidates import CandidateSource
 from dualhgcn_np.ranking.features import PairFeatures, Queries
@@ -31,7 +31,7 @@ class DotProductServer:
         """`users` has the fitted items and types."""
         return Queries(Rows.of(coded_pairs(users, self.kinds)), positions, embeddings)
 
-    @cached_property
+    @lazy
     def _index(self) -> DotProductIndex:
         return DotProductIndex(self.items)
 
@@ -60,7 +60,7 @@ class RankingServer(DotProductServer):
         super().__init__(fit, kinds)
         self.weights, self.features = weights, PairFeatures(self.coded, fit.items)
 
-    @cached_property
+    @lazy
     def _source(self) -> CandidateSource:
         return CandidateSource(self.features, self.items)
 
