@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from dualhgcn_np import __version__
 from dualhgcn_np.errors import InputError
@@ -26,10 +27,22 @@ COMMANDS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    """Refuses a repeated option unless its values add up. argparse would drop the first without a word."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._given: set[argparse.Action] = set()
+
+    def _get_values(self, action: argparse.Action, words: list[str]) -> Any:
+        if action in self._given and not isinstance(action, argparse._AppendAction):
+            raise InputError(f"{' or '.join(action.option_strings)} is given more than once; keep one")
+        self._given.add(action)
+        return super()._get_values(action, words)
+
+
 def parse(words: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="dualhgcn", description="Embeddings and recommendations from typed interactions."
-    )
+    parser = _Parser(prog="dualhgcn", description="Embeddings and recommendations from typed interactions.")
     parser.add_argument("--version", action="version", version=f"dualhgcn-np {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
@@ -43,6 +56,9 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by the parent, as some schedulers do
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     notices, handler = logging.getLogger("dualhgcn_np"), logging.StreamHandler()
     notices.setLevel(logging.INFO)
     notices.addHandler(handler)
