@@ -3,6 +3,8 @@
 An empty place has score −∞ and index −1.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dualhgcn_np.kernels.compiling import inline
@@ -11,6 +13,32 @@ from dualhgcn_np.kernels.threads import threaded
 from dualhgcn_np.kernels.vectors import LANES, any_above, splat, spread
 
 QUERIES_PER_BLOCK = 64
+
+
+class Panels(NamedTuple):
+    """values (panels · d, LANES): the targets, `LANES` at a time and transposed.
+
+    labels (panels, LANES): their indices, or −1 for one to pass over. searched: the panels to read.
+    """
+
+    values: np.ndarray
+    labels: np.ndarray
+    searched: np.ndarray
+
+
+class Spans(NamedTuple):
+    """Row n is values[starts[n] : stops[n]]."""
+
+    starts: np.ndarray
+    stops: np.ndarray
+    values: np.ndarray
+
+
+class Best(NamedTuple):
+    """Both (rows, k), best first."""
+
+    scores: np.ndarray
+    indices: np.ndarray
 
 
 @inline
@@ -68,41 +96,30 @@ def count_below(ascending: np.ndarray, start: int, stop: int, value: int) -> np.
 
 @threaded
 def top_dot_products(
-    block: int,
-    worker: int,
-    queries: np.ndarray,
-    panels: np.ndarray,
-    labels: np.ndarray,
-    excluded_indptr: np.ndarray,
-    excluded_indices: np.ndarray,
-    scores: np.ndarray,
-    indices: np.ndarray,
+    block: int, worker: int, queries: np.ndarray, targets: Panels, excluded: Spans, best: Best
 ) -> None:
-    """Each query's best targets by dot product, but for those in its row of the sorted CSR `excluded`.
-
-    queries (n, d); scores and indices (n, k). `panels` (⌈m / LANES⌉ · d, LANES) holds the m targets,
-    `LANES` at a time and transposed. `labels` (m,) gives their indices.
-    """
-    start = block * QUERIES_PER_BLOCK
+    """Each query's best targets by dot product, but for those in its ascending span of `excluded`."""
+    start, (scores, indices), depth = block * QUERIES_PER_BLOCK, best, queries.shape[1]
     stop = min(start + QUERIES_PER_BLOCK, len(queries))
     zero, products = splat(queries, 0), np.empty((4, LANES), queries.dtype)
     for row in range(start, stop):
         clear_heap(scores[row], indices[row])
-    for first in range(0, len(labels), LANES):
-        top = first // LANES * queries.shape[1]
+    for panel in targets.searched:
         for row in range(start, stop, 4):
             rows = four_rows(row, stop)
-            tile = add_product((zero, zero, zero, zero), queries, rows, panels, top, 0, queries.shape[1])
+            tile = add_product(
+                (zero, zero, zero, zero), queries, rows, targets.values, panel * depth, 0, depth
+            )
             for i in range(min(4, stop - row)):
                 if not any_above(tile[i], spread(scores, row + i, 0)):
                     continue
                 store_tile(products, (0, 1, 2, 3), 0, tile)
-                query, end = row + i, excluded_indptr[row + i + 1]
-                for lane in range(min(LANES, len(labels) - first)):
-                    if products[i, lane] > scores[query, 0]:
-                        label = labels[first + lane]
-                        place = count_below(excluded_indices, excluded_indptr[query], end, label)
-                        if place == end or excluded_indices[place] != label:
+                query, end = row + i, excluded.stops[row + i]
+                for lane in range(LANES):
+                    if products[i, lane] > scores[query, 0] and targets.labels[panel, lane] >= 0:
+                        label = targets.labels[panel, lane]
+                        place = count_below(excluded.values, excluded.starts[query], end, label)
+                        if place == end or excluded.values[place] != label:
                             offer(scores[query], indices[query], products[i, lane], label)
     for row in range(start, stop):
         sort_heap(scores[row], indices[row])

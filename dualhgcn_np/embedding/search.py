@@ -5,47 +5,77 @@ from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.kernels.topk import QUERIES_PER_BLOCK, top_dot_products
+from dualhgcn_np.kernels.topk import QUERIES_PER_BLOCK, Best, Panels, Spans, top_dot_products
 from dualhgcn_np.kernels.vectors import LANES, aligned_zeros, padded
 
 _PRODUCTS_PER_CALL = 2**34  # multiply-adds; Ctrl-C is only noticed between calls
 
 
 class DotProductIndex:
-    """Holds `targets` (m, d), or only those whose positions are `allowed`, packed for the search."""
+    """Holds `targets` (m, d) packed for the search, or only those whose positions `order` lists."""
 
-    def __init__(self, targets: np.ndarray, allowed: np.ndarray | None = None) -> None:
-        labels = np.arange(len(targets)) if allowed is None else np.unique(allowed)
-        # Long vectors tend to win, and meeting them first spares most updates of the heap.
-        order = np.argsort(-np.einsum("ij,ij->i", targets, targets)[labels], kind="stable")
-        self._labels = labels[order].astype(np.int32)
-        rows = np.zeros((padded(len(labels)), targets.shape[1]), targets.dtype)
-        rows[: len(labels)] = targets[self._labels]
-        self._panels = aligned_zeros((rows.size // LANES, LANES), targets.dtype)
-        self._panels[...] = rows.reshape(-1, LANES, rows.shape[1]).swapaxes(1, 2).reshape(-1, LANES)
+    def __init__(self, targets: np.ndarray, order: np.ndarray | None = None) -> None:
+        if order is None:  # long vectors tend to win, and meeting them first spares most updates of the heap
+            order = np.argsort(-np.einsum("ij,ij->i", targets, targets), kind="stable")
+        self._targets, self._order = targets, order
+        labels = np.full(padded(len(order)), -1, np.int32)
+        labels[: len(order)] = order
+        values = aligned_zeros((len(labels) // LANES, targets.shape[1], LANES), targets.dtype)
+        values[...] = targets[labels].reshape(-1, LANES, targets.shape[1]).swapaxes(1, 2)
+        self._panels = Panels(values.reshape(-1, LANES), labels.reshape(-1, LANES), np.arange(len(values)))
 
-    def top(self, queries: np.ndarray, k: int, excluded: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    def top(
+        self,
+        queries: np.ndarray,
+        k: int,
+        excluded: Any = None,
+        allowed: np.ndarray | None = None,
+        reach: int | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Positions (int32) and scores, both (queries, min(k, m)) and best first.
 
-        `excluded` has the `indptr` and sorted `indices` of a (queries, m) CSR matrix. Where it leaves too
-        few targets, the last places hold position −1 and score −∞.
+        excluded: `Spans` or a CSR matrix, with ascending targets for each query.
+        allowed: a bool for each target. reach: search only this many of those, the first in `order`.
+        Where too few targets are left, the last places hold position −1 and score −∞.
         """
-        queries = np.require(queries, self._panels.dtype, ["C", "W"])
-        shape = len(queries), min(k, len(self._labels))
+        panels = self._narrowed(allowed, reach, len(queries))
+        queries = np.require(queries, panels.values.dtype, ["C", "W"])
+        shape = len(queries), min(k, len(self._order))
         positions, scores = np.empty(shape, np.int32), np.empty(shape, queries.dtype)
-        indptr, indices = np.zeros(len(queries) + 1, np.int32), np.zeros(0, np.int32)
-        if excluded is not None:
-            indptr, indices = (
-                np.require(part, np.int32, ["C", "W"]) for part in (excluded.indptr, excluded.indices)
-            )
-        step = QUERIES_PER_BLOCK * max(_PRODUCTS_PER_CALL // (QUERIES_PER_BLOCK * self._panels.size + 1), 16)
+        starts, stops, indices = _spans(excluded, len(queries))
+        work = QUERIES_PER_BLOCK * len(panels.searched) * LANES * queries.shape[1]
+        step = QUERIES_PER_BLOCK * max(_PRODUCTS_PER_CALL // (work + 1), 16)
         for start in range(0, len(queries) if positions.size else 0, step):
             part = slice(start, start + step)
             top_dot_products(
-                math.ceil(len(queries[part]) / QUERIES_PER_BLOCK), queries[part], self._panels, self._labels,
-                indptr[start:], indices, scores[part], positions[part],
-            )  # fmt: skip
+                math.ceil(len(queries[part]) / QUERIES_PER_BLOCK),
+                queries[part],
+                panels,
+                Spans(starts[part], stops[part], indices),
+                Best(scores[part], positions[part]),
+            )
         return positions, scores
+
+    def _narrowed(self, allowed: np.ndarray | None, reach: int | None, n_queries: int) -> Panels:
+        """Filters by label, and packs the targets anew only where many queries repay it."""
+        values, labels, searched = self._panels
+        if allowed is None:
+            return Panels(values, labels, searched[: None if reach is None else reach // LANES])
+        places = np.flatnonzero(allowed[self._order])[:reach]
+        if n_queries >= QUERIES_PER_BLOCK and len(places) and places[-1] > 2 * len(places):
+            return DotProductIndex(self._targets, self._order[places])._panels
+        labels = np.full_like(labels, -1)
+        labels.reshape(-1)[places] = self._order[places]
+        return Panels(values, labels, np.flatnonzero(labels.max(axis=1, initial=-1) >= 0))
+
+
+def _spans(excluded: Any, n: int) -> Spans:
+    if excluded is None:
+        return Spans(np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(0, np.int32))
+    if isinstance(excluded, Spans):
+        return excluded
+    indptr = excluded.indptr.astype(np.int64)
+    return Spans(indptr[:-1], indptr[1:], np.require(excluded.indices, np.int32, ["C", "W"]))
 
 
 def nearest(embeddings: np.ndarray, node: int, k: int) -> tuple[np.ndarray, np.ndarray]:
