@@ -1,6 +1,7 @@
 """What the training loop and the estimator need from a network."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,9 @@ class Learner(ABC):
 
     parameters: Parameters
     epsilon = 1e-8  # Adam's
-    averaging = 0.0  # the result is a running mean of the parameters, which keeps this share at each step
+    averaging = 0.0  # the result is a running mean of the parameters, which keeps this share in each epoch
+    steps_per_epoch = 1
+    cooling = 0.0  # over this last share of the steps, the learning rate falls to zero
 
     @abstractmethod
     def __init__(
@@ -47,6 +50,10 @@ class Learner(ABC):
     @abstractmethod
     def loss_and_gradient(self, key: int) -> float:
         """One training pass, which sets `parameters.gradient`. The same key gives the same random choices."""
+
+    def epoch(self, key: int) -> Iterator[float]:
+        """`steps_per_epoch` passes. Each yields its loss with the gradients set, and Adam then steps."""
+        yield self.loss_and_gradient(key)
 
     @abstractmethod
     def embeddings(self) -> tuple[np.ndarray, np.ndarray]:

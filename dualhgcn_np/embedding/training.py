@@ -70,11 +70,14 @@ class Training:
         return np.reshape(self.history, (-1, len(HISTORY_COLUMNS)))
 
     def step(self) -> None:
+        """One epoch."""
         started, number = time.perf_counter(), len(self.history) + 1
-        loss = self.learner.loss_and_gradient(draw_key(self.seed, number))
-        if not math.isfinite(loss):
-            raise DivergenceError.at_step(number, self.settings.learning_rate)
-        self.optimizer.step()
+        losses = []
+        for loss in self.learner.epoch(draw_key(self.seed, number)):
+            if not math.isfinite(loss):
+                raise DivergenceError.at_step(number, self.settings.learning_rate)
+            self.optimizer.step(self._share_of_rate())
+            losses.append(loss)
         if self.learner.averaging:
             self.mean_values -= self.state[0]
             self.mean_values *= min(self.learner.averaging, number / (number + 3))
@@ -84,9 +87,15 @@ class Training:
             latest, self.state[0] = self.state[0].copy(), self.mean_values
             score = self.validate(*self.learner.embeddings())
             self.state[0] = latest
-        self.history.append((loss, seconds, score))
+        self.history.append((sum(losses) / max(len(losses), 1), seconds, score))
         if self.validate and best_epoch(self.history) == number:
             self.best_values[:] = self.mean_values
+
+    def _share_of_rate(self) -> float:
+        if not self.learner.cooling:
+            return 1.0
+        left = 1 - self.optimizer.steps / (self.settings.epochs * self.learner.steps_per_epoch)
+        return min(left / self.learner.cooling, 1.0)
 
     def _has_stalled(self) -> bool:
         scores = np.array([row[-1] for row in self.history]) if self.validate else np.zeros(0)
@@ -108,7 +117,7 @@ class Training:
             for name in ("mean_values", "best_values"):
                 getattr(self, name)[:] = archive.array(name, self.state.dtype, self.state[0].shape)
             self.history = list(map(tuple, read_history(archive)))
-            self.optimizer.steps = len(self.history)
+            self.optimizer.steps = len(self.history) * self.learner.steps_per_epoch
         return file
 
     def _save(self, file: Path) -> None:

@@ -13,11 +13,16 @@ class Parameters:
     """`value[name]` and `gradient[name]` are aligned views of the given shapes, and start at zero.
 
     `state` (4, size) holds the values, the gradients and Adam's two moments.
+
+    A pass that reaches only some rows of a table, whose width is padded, lists them in `touched[name]`
+    (int32, each once). The gradients of its other rows then count for nothing, and need not be cleared.
     """
 
     def __init__(self, shapes: Mapping[str, tuple[int, ...]], dtype: DTypeLike) -> None:
         starts = np.cumsum([0, *(padded(math.prod(shape)) for shape in shapes.values())])
         self.state = aligned_zeros((4, int(starts[-1])), dtype)
+        self.starts = dict(zip(shapes, starts.tolist(), strict=False))
+        self.touched: dict[str, np.ndarray] = {}
         self.value, self.gradient = (
             {
                 name: flat[start : start + math.prod(shape)].reshape(shape)

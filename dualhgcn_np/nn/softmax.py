@@ -1,91 +1,83 @@
-"""The default loss: a softmax of each hidden pair against negatives that a block of users shares."""
+"""A softmax of each answer against negatives that a block of rows shares."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
+from numpy.typing import DTypeLike
 
-from dualhgcn_np.kernels.softmax import CHUNK, add_drawn_rows, shared_softmax
+from dualhgcn_np.kernels.softmax import CHUNK, Drawn, Questions, Scratch, Sides, add_rows, shared_softmax
 from dualhgcn_np.kernels.sparse import add_transposed_product
 from dualhgcn_np.kernels.threads import workers
 from dualhgcn_np.kernels.vectors import LANES, aligned_zeros, padded
-from dualhgcn_np.nn.masking import MaskedPairs
 
-USERS_PER_BLOCK = 128  # or more, to keep within the next
 MOST_DRAWN = 262_144  # over all blocks; each draw has a row for its gradient
-USER_POWER = 0.5
+
+
+class Negatives:
+    """Draws items in proportion to `chances` (items,). Each counts as `odds` divided by its chance."""
+
+    def __init__(self, chances: np.ndarray, per_block: int, odds: float = 1.0) -> None:
+        self.per_block, self._cumulative = per_block, np.cumsum(chances, dtype=float)
+        shares = np.divide(chances, self._cumulative[-1], out=np.ones(len(chances)), where=chances > 0)
+        self.log_weights = np.log(odds / (per_block * shares))
+
+    def at(self, shares: np.ndarray) -> np.ndarray:
+        """The items found at these shares, from 0 to 1, of the total chance."""
+        return np.searchsorted(self._cumulative, np.maximum(shares * self._cumulative[-1], 1e-300))
+
+    def draw(self, blocks: int, key: int) -> np.ndarray:
+        """(blocks, per_block) items, ascending in each block. Evenly spaced draws vary least."""
+        rng, count = np.random.default_rng(key), blocks * self.per_block
+        drawn = self.at((np.arange(count) + rng.random()) / count).astype(np.int32)
+        return rng.permuted(drawn.reshape(self.per_block, blocks), axis=1).T.copy()
+
+
+class Softmax(NamedTuple):
+    """A loss, and the items that were drawn for it. Only they and the answers have a gradient."""
+
+    loss: float
+    drawn: np.ndarray
 
 
 class SoftmaxLoss:
-    """L = Σᵤ wᵤ Σᵢ log(1 + (1 − λ)/λ · Zᵤ / exp(zᵤ·zᵢ)) over the hidden items i of each user u.
+    """L = Σᵣ wᵣ Σᵢ log(1 + Zᵣ / exp(zᵣ·zᵢ)) over the answers i of each row r of `Questions`.
 
-    Zᵤ estimates Σⱼ exp(zᵤ·zⱼ) over the items j that u has no `known` pair with, from its block's sample of
-    items, drawn in proportion to degree^power, each divided by its chance. With nᵤ hidden items,
-    wᵤ ∝ 1/√nᵤ, so that busy users do not drown the others, and the weights of all pairs sum to 1.
+    Zᵣ estimates Σⱼ exp(zᵣ·zⱼ) over the items j that row r does not know, from its block's `Negatives`.
+    `shape` is (rows, items), and a block has `rows_per_block` rows, or more to keep within `MOST_DRAWN`.
     """
 
     def __init__(
-        self,
-        pairs: MaskedPairs,
-        known: sp.csr_array,
-        negatives: int,
-        power: float,
-        positive_weight: float,
-        dim: int,
+        self, shape: tuple[int, int], negatives: int, dim: int, dtype: DTypeLike, rows_per_block: int = 128
     ) -> None:
-        self.pairs, self.known = pairs, (known.indptr, known.indices)
-        self.draws, self.power = negatives, power
-        odds = np.clip(positive_weight, 1e-6, 1 - 1e-6)
-        self._log_odds = math.log((1 - odds) / odds)
-        n_items, dtype = known.shape[1], pairs.users.degrees.dtype
-        self.dim, width, m = dim, padded(dim), padded(negatives)
-        shapes = (CHUNK, m + LANES), (m, width), (width, m), (1, m)
-        self._scratch = tuple(aligned_zeros((workers(), *shape), dtype) for shape in shapes)
-        self._slots = np.zeros((workers(), n_items), np.int32)
-        most_blocks = min(math.ceil(known.shape[0] / USERS_PER_BLOCK), MOST_DRAWN // negatives + 1)
+        self.dim, self.rows_per_block = dim, rows_per_block
+        width, m = padded(dim), padded(negatives)
+        shapes = (CHUNK, m), (m, width), (width, m), (2, m + LANES)
+        logits, rows, transposed, offsets = (aligned_zeros((workers(), *each), dtype) for each in shapes)
+        self._scratch = Scratch(logits, rows, transposed, offsets, np.zeros((workers(), shape[1]), np.int32))
+        most_blocks = min(math.ceil(shape[0] / rows_per_block), MOST_DRAWN // negatives + 1)
         self._d_drawn = aligned_zeros((most_blocks, m, width), dtype)
-        self._slopes = np.zeros(len(pairs.users.indices), dtype)
-        # Each worker adds to its own range of items, which hold about as many pairs each.
-        cuts = np.searchsorted(pairs.items.indptr, np.linspace(0, len(self._slopes), workers() + 1)[1:-1])
-        cuts = np.array([0, *cuts, n_items])
-        self._tasks = np.column_stack([0 * cuts[1:], 0 * cuts[1:] + known.shape[0], cuts[:-1], cuts[1:]])
-
-    def _draw(self, blocks: int, key: int) -> tuple[np.ndarray, np.ndarray]:
-        """(blocks, draws) ascending items, and every item's log weight. Evenly spaced draws vary least."""
-        degrees, rng = self.pairs.items.degrees[0], np.random.default_rng(key)
-        chances = np.power(np.maximum(degrees, 1), self.power, dtype=float)
-        cumulative = np.cumsum(chances * (degrees > 0))
-        step = cumulative[-1] / (blocks * self.draws)
-        counts = np.diff(np.ceil(cumulative / step - rng.random()).clip(0, blocks * self.draws), prepend=0)
-        drawn = np.resize(
-            np.repeat(np.arange(len(counts), dtype=np.int32), counts.astype(int)), (self.draws, blocks)
-        )
-        return rng.permuted(drawn, axis=1).T.copy(), self._log_odds + np.log(step * blocks / chances)
 
     def value_and_gradient(
-        self, users: np.ndarray, items: np.ndarray, d_users: np.ndarray, d_items: np.ndarray, key: int
-    ) -> float:
-        """With S the derivatives by each dot product, ∂users = S·items and ∂items = Sᵀ·users."""
-        rows = self.pairs.users
-        starts, (stops, hidden) = rows.indptr[:-1], rows.hidden
-        counts = (stops - starts) * (rows.degrees[0] > 0)
-        active = np.flatnonzero(counts)
-        d_users.fill(0)
-        d_items.fill(0)
+        self, questions: Questions, negatives: Negatives, z: Sides, d_z: Sides, key: int
+    ) -> Softmax:
+        """With S the derivatives by each dot product, sets ∂users = S·items, and adds Sᵀ·users to ∂items."""
+        answers = questions.answers
+        active = np.flatnonzero(answers.stops > answers.starts)
+        d_z.users.fill(0)
         if not len(active):
-            return 0.0
-        weights = np.maximum(counts, 1.0) ** -USER_POWER
-        weights /= weights @ counts
-
-        blocks = min(math.ceil(len(active) / USERS_PER_BLOCK), len(self._d_drawn))
+            return Softmax(0.0, np.zeros(0, np.int32))
+        blocks = min(math.ceil(len(active) / self.rows_per_block), len(self._d_drawn))
         cuts, losses = np.arange(blocks + 1) * len(active) // blocks, np.zeros(blocks)
-        drawn, log_weights = self._draw(blocks, key)
+        drawn = Drawn(negatives.draw(blocks, key), negatives.log_weights, self._d_drawn)
+        slopes = np.empty(len(answers.indices), z.users.dtype)
         shared_softmax(
-            blocks, cuts, active, weights, self.known, (starts, stops, hidden), users, items, self.dim,
-            drawn, log_weights, self._scratch, self._slots, self._slopes, losses, d_users, self._d_drawn,
-        )  # fmt: skip
-        add_drawn_rows(drawn, self._d_drawn, d_items)
-        add_transposed_product(
-            len(self._tasks), self._tasks, starts, starts + counts, hidden, self._slopes, users, d_items
+            blocks, cuts, active, questions, z, self.dim, drawn, self._scratch, slopes, d_z.users, losses
         )
-        return float(losses.sum())
+        for items, gradients in zip(drawn.items, drawn.gradients, strict=False):
+            add_rows(items, gradients, d_z.items)
+        # Each worker adds to its own range of items.
+        bounds = [0, *negatives.at(np.arange(1, workers()) / workers()), len(z.items)]
+        tasks = np.array([(0, len(z.users), *bounds[n : n + 2]) for n in range(workers())])
+        add_transposed_product(len(tasks), tasks, *answers, slopes, z.users, d_z.items)
+        return Softmax(float(losses.sum()), drawn.items.ravel())

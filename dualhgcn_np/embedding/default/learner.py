@@ -13,6 +13,7 @@ from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.embedding.validation import wanted_edges
 from dualhgcn_np.graph.limits import require_memory
 from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.kernels.softmax import Questions, Sides, Spans
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded, padded_copy
 from dualhgcn_np.nn.masked_network import (
     LENGTH,
@@ -24,7 +25,7 @@ from dualhgcn_np.nn.masked_network import (
 )
 from dualhgcn_np.nn.masking import MaskedPairs
 from dualhgcn_np.nn.propagation import UnitRows
-from dualhgcn_np.nn.softmax import SoftmaxLoss
+from dualhgcn_np.nn.softmax import Negatives, SoftmaxLoss
 from dualhgcn_np.nn.sparse import inverse_power, scaled
 
 STARTING_POPULARITY = 0.5
@@ -70,15 +71,11 @@ class MaskedLearner(Learner):
             for name in value:
                 corner(value[name], start.weights[name].shape)[...] = start.weights[name]
             self._wake_unreached(np.random.default_rng(seed))
-        self.loss = SoftmaxLoss(
-            self.pairs,
-            wanted_edges(graph, settings.target),
-            settings.negatives,
-            settings.negative_power,
-            settings.positive_weight,
-            settings.dim,
-        )
-        self._d_users, self._d_items = (aligned_zeros((n, width), dtype) for n in graph.pairs.shape)
+        self.loss = SoftmaxLoss(graph.pairs.shape, settings.negatives, settings.dim, dtype)
+        known = wanted_edges(graph, settings.target)
+        bounds = known.indptr.astype(np.int64)
+        self._known = Spans(bounds[:-1], bounds[1:], known.indices)
+        self._d_z = Sides(*(aligned_zeros((n, width), dtype) for n in graph.pairs.shape))
 
     def _wake_unreached(self, rng: np.random.Generator) -> None:
         """New items start from what their neighbours send. If that is nothing, no gradient comes either."""
@@ -125,9 +122,26 @@ class MaskedLearner(Learner):
 
     def loss_and_gradient(self, key: int) -> float:
         self.pairs.hide(self.settings.dropout, wanted_bits(self.settings.target), key)
-        loss = self.loss.value_and_gradient(*self.network.forward(), self._d_users, self._d_items, key)
-        self.network.backward(self._d_users, self._d_items)
+        z = Sides(*self.network.forward())
+        self._d_z.items.fill(0)
+        loss, _ = self.loss.value_and_gradient(self._questions(), self._negatives(), z, self._d_z, key)
+        self.network.backward(*self._d_z)
         return loss
+
+    def _questions(self) -> Questions:
+        """Each of a user's n hidden items weighs 1/√n, so that busy users do not drown the others."""
+        rows = self.pairs.users
+        starts, (stops, hidden) = rows.indptr[:-1], rows.hidden
+        counts = (stops - starts) * (rows.degrees[0] > 0)
+        weights = np.maximum(counts, 1.0) ** -0.5
+        return Questions(
+            Spans(starts, starts + counts, hidden), self._known, weights / max(weights @ counts, 1)
+        )
+
+    def _negatives(self) -> Negatives:
+        degrees, share = self.pairs.items.degrees[0], np.clip(self.settings.positive_weight, 1e-6, 1 - 1e-6)
+        chances = np.power(degrees, self.settings.negative_power, dtype=float) * (degrees > 0)
+        return Negatives(chances, self.settings.negatives, odds=(1 - share) / share)
 
     def embeddings(self) -> tuple[np.ndarray, np.ndarray]:
         self.pairs.hide(0.0, 0, 0)
