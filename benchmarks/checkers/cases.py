@@ -46,7 +46,7 @@ class Case(NamedTuple):
 def model_problem(seed, model="paper", regime="plain", **settings):
     """A small model, since elementwise checkers need evaluations for every number in it."""
     graph = generate_shop(users=8, items=6, edges=30, seed=seed)
-    graph = graph.with_matrices(graph.matrices[:2], graph.types[:2])
+    graph = graph.with_types(graph.type_mask(graph.types[:2]))
     if model == "autoencoder":
         loss, gradient, params = autoencoder_problem(graph, 3, seed)
     elif model == "ranker":

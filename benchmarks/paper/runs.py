@@ -87,9 +87,11 @@ def _links(run: Run, graph: MultiplexGraph, plan: Plan) -> dict[str, Any]:
     questions, seed = plan.questions(graph, run.repeat), plan.seeds(run.repeat)[1]
     train, rng = questions.split.train, np.random.default_rng(seed)
     if run.only_type is not None:
-        train = train.with_matrices([train.matrices[train.type_index(run.only_type)]], [run.only_type])
+        train = train.with_types(train.type_mask(run.only_type))
     if run.deleted:
-        train = train.with_edges([rng.random(matrix.nnz) >= run.deleted for matrix in train.matrices])
+        keys = train.events.types.astype(int) * train.pairs.nnz + train.pair_of_event
+        edge_of_event = np.unique(keys, return_inverse=True)[1]
+        train = train.with_events((rng.random(train.n_edges) >= run.deleted)[edge_of_event])
     questions = replace(questions, split=replace(questions.split, train=train))
     if run.method == SIMPLE:
         answers = baseline_answers(questions, PAPER, seed)

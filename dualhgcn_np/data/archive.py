@@ -12,16 +12,12 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from dualhgcn_np.data.atomic import FilePath
+from dualhgcn_np.data.migration import migrate
 from dualhgcn_np.data.npz import read_npz, write_npz
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.attributes import Attributes
-from dualhgcn_np.graph.edge_types import type_key
-from dualhgcn_np.graph.ids import object_array
-from dualhgcn_np.graph.limits import MAX_NODES, MAX_TYPES
-from dualhgcn_np.graph.matrices import PerType, ones_csr
-from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.graph.matrices import ones_csr
 
-FORMAT, VERSION = "dualhgcn-np", 1
+FORMAT, VERSION = "dualhgcn-np", 2
 
 
 class ArchiveError(InputError):
@@ -61,10 +57,13 @@ def read_archive(path: FilePath) -> "Archive":
             f"{path} has format version {version}, which is newer than this release reads ({VERSION}); "
             f"upgrade {FORMAT}"
         )
-    envelope.require(version == VERSION, f"there is no format version {version}")
+    envelope.require(version >= 1, f"there is no format version {version}")
     del arrays["header"]
     envelope.require(envelope.field("arrays", kind=list) == sorted(arrays), "arrays are missing or added")
-    return Archive(path, envelope.field("contents", kind=dict), arrays)
+    archive = Archive(path, envelope.field("contents", kind=dict), arrays, version)
+    if version < VERSION:
+        migrate(archive)
+    return archive
 
 
 @dataclass(eq=False, repr=False)
@@ -73,10 +72,11 @@ class Archive:
 
     path: FilePath
     header: dict[str, Any]
-    _arrays: dict[str, np.ndarray]
+    arrays: dict[str, np.ndarray]
+    version: int = VERSION  # of the file; the contents are always in today's format
 
     def __contains__(self, name: str) -> bool:
-        return name in self._arrays
+        return name in self.arrays
 
     def require(self, holds: Any, fault: str) -> None:
         if not holds:
@@ -109,7 +109,7 @@ class Archive:
     ) -> np.ndarray:
         """Writable, aligned and finite. None in `shape` is any size, and indices must be in [0, below)."""
         self.require(name in self, f"it has no array {name}")
-        array = self._arrays[name]
+        array = self.arrays[name]
         self.require(array.dtype == dtype, f"{name} is {array.dtype}, not {np.dtype(dtype)}")
         self.require(
             array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)),
@@ -155,72 +155,3 @@ def csr_arrays(name: str, matrix: sp.csr_array, values: bool = False) -> dict[st
 def text_array(texts: Sequence[str]) -> np.ndarray:
     """One or more strings as UTF-8, with NUL between them, which no id or type may hold."""
     return np.frombuffer("\0".join(texts).encode(), np.uint8)
-
-
-def graph_arrays(graph: MultiplexGraph) -> dict[str, np.ndarray]:
-    arrays = {"graph.types": text_array(graph.types), "graph.skipped": np.array(graph.skipped, np.int64)}
-    for side, ids, attributes in (
-        ("user", graph.user_ids, graph.user_attributes),
-        ("item", graph.item_ids, graph.item_attributes),
-    ):
-        if ids.dtype == object:
-            arrays[f"graph.{side}_ids.text"] = text_array(ids.tolist())
-        else:
-            arrays[f"graph.{side}_ids.{ids.dtype}"] = ids
-        if attributes is not None:
-            arrays[f"graph.{side}_attributes"] = attributes.values
-            arrays[f"graph.{side}_attributes.known"] = attributes.known
-            if attributes.names:
-                arrays[f"graph.{side}_attributes.names"] = text_array(attributes.names)
-    for t, matrix in enumerate(graph.matrices):
-        arrays |= csr_arrays(f"graph.edges.{t}", matrix)
-    for name, per_type in (("row_counts", graph.row_counts), ("times", graph.times)):
-        arrays |= {f"graph.{name}.{t}": values for t, values in enumerate(per_type or ())}
-    return arrays
-
-
-def read_graph(archive: Archive) -> MultiplexGraph:
-    """The inverse of `graph_arrays`."""
-    users, items, types = _read_ids(archive, "user"), _read_ids(archive, "item"), archive.texts("graph.types")
-    archive.require(len(set(map(type_key, types))) == len(types) <= MAX_TYPES, "its edge types repeat")
-    matrices = tuple(archive.csr(f"graph.edges.{t}", (len(users), len(items))) for t in range(len(types)))
-
-    def per_edge(name: str, dtype: DTypeLike, below: int | None = None) -> PerType | None:
-        if f"graph.{name}.0" not in archive:
-            return None
-        return tuple(
-            archive.array(f"graph.{name}.{t}", dtype, (m.nnz,), below) for t, m in enumerate(matrices)
-        )
-
-    return MultiplexGraph(
-        users,
-        items,
-        tuple(types),
-        matrices,
-        per_edge("row_counts", np.int32, below=2**31),
-        per_edge("times", np.float64),
-        _read_attributes(archive, "graph.user_attributes", len(users)),
-        _read_attributes(archive, "graph.item_attributes", len(items)),
-        int(archive.array("graph.skipped", np.int64, (), below=2**63)),
-    )
-
-
-def _read_ids(archive: Archive, side: str) -> np.ndarray:
-    name = f"graph.{side}_ids"
-    if f"{name}.text" in archive:
-        ids = object_array(archive.texts(f"{name}.text"))
-    else:
-        dtype = "uint64" if f"{name}.uint64" in archive else "int64"
-        ids = archive.array(f"{name}.{dtype}", dtype, (None,))
-    archive.require(0 < len(set(ids.tolist())) == len(ids) <= MAX_NODES, f"its {side} ids are none or repeat")
-    return ids
-
-
-def _read_attributes(archive: Archive, name: str, n_nodes: int) -> Attributes | None:
-    if name not in archive:
-        return None
-    values = archive.array(name, np.float64, (n_nodes, None))
-    archive.require(values.size, f"{name} has no columns")
-    names = tuple(archive.texts(f"{name}.names")) if f"{name}.names" in archive else ()
-    archive.require(len(names) in (0, values.shape[1]), f"{name} has a wrong number of names")
-    return Attributes(values, archive.array(f"{name}.known", np.bool_, (n_nodes,)), names)

@@ -5,8 +5,8 @@ import numpy as np
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.ids import object_array
 from dualhgcn_np.graph.limits import MAX_EDGES, MAX_NODES, require_at_most, require_memory
-from dualhgcn_np.graph.matrices import group_edges, run_starts
-from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.graph.matrices import run_starts
+from dualhgcn_np.graph.multiplex import MultiplexGraph, from_codes
 
 DEPARTMENTS = ("book", "game", "lamp", "shoe", "tent", "tool", "vase", "wine")
 ITEMS_PER_SHELF = 40
@@ -50,9 +50,14 @@ def generate_shop(
     pair = np.repeat(np.arange(len(user)), steps)[:edges]
     step = np.arange(edges) - (np.cumsum(steps) - steps)[pair]
     times = START + np.floor(90 * DAY * rng.random(len(user)))[pair] + 600 * step
-    grouped = group_edges(user[pair], item[pair], step, (users, items, 3), times)
     departments = np.array(DEPARTMENTS, object)[shop.department_of[shop.shelf_of]].tolist()
-    return MultiplexGraph(_names(["user"] * users), _names(departments), ("view", "cart", "buy"), *grouped)
+    return from_codes(
+        (_names(["user"] * users), user[pair]),
+        (_names(departments), item[pair]),
+        (("view", "cart", "buy"), step),
+        times,
+        dated=True,
+    )
 
 
 def _names(prefixes: list[str]) -> np.ndarray:

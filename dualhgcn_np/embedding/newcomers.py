@@ -11,10 +11,9 @@ from dualhgcn_np.embedding.attributes import encode
 from dualhgcn_np.embedding.default.learner import fold_in
 from dualhgcn_np.embedding.fitting import Fit
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.attributes import as_attribute_rows, merge_attributes
-from dualhgcn_np.graph.edge_types import ONLY_TYPE, type_key
+from dualhgcn_np.graph.attributes import as_attribute_rows
+from dualhgcn_np.graph.edge_types import ONLY_TYPE
 from dualhgcn_np.graph.ids import distinct_ids, quote_some
-from dualhgcn_np.graph.matrices import entry_rows, from_keys
 from dualhgcn_np.graph.multiplex import MultiplexGraph, edgeless
 
 log = logging.getLogger("dualhgcn_np")
@@ -49,34 +48,7 @@ def users_with_events(known: MultiplexGraph, events: MultiplexGraph) -> Multiple
 
     It costs time in proportion to those users' edges, and not to the known graph.
     """
-    users, items = known.user_index(events.user_ids, "ignore"), known.item_index(events.item_ids, "ignore")
-    if (items < 0).any():
-        log.warning(f"ignored the events of unknown items: {quote_some(events.item_ids[items < 0])}")
-    old, shape = np.flatnonzero(users >= 0), (events.n_users, known.n_items)
-    keys = [
-        [old[entry_rows(rows)] * shape[1] + rows.indices] for rows in (m[users[old]] for m in known.matrices)
-    ]
-    strange = [name for name in events.types if type_key(name) not in map(type_key, known.types)]
-    if len(strange) == len(events.types):
-        known.type_index(strange[0])  # refuses: with no known type at all, it is a mistake
-    if strange:
-        log.warning(f"ignored the events of unknown types: {quote_some(strange)}")
-    for name, matrix in zip(events.types, events.matrices, strict=True):
-        if name in strange:
-            continue
-        columns = items[matrix.indices]
-        keys[known.type_index(name)].append(
-            (entry_rows(matrix).astype(np.int64) * shape[1] + columns)[columns >= 0]
-        )
-    attributes = known.user_attributes
-    if attributes is not None:
-        held = (users >= 0) & attributes.known[users]
-        attributes = replace(attributes, values=attributes.values[users] * held[:, None], known=held)
-        attributes = merge_attributes(
-            attributes, events.user_attributes, np.arange(shape[0]), shape[0], "user"
-        )
-    matrices = tuple(from_keys(np.unique(np.concatenate(parts)), shape) for parts in keys)
-    return MultiplexGraph(events.user_ids, known.item_ids, known.types, matrices, user_attributes=attributes)
+    return known.users_with_events(events)
 
 
 def embed_users(fit: Fit, users: MultiplexGraph) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.data.archive import Archive, graph_arrays, read_graph
+from dualhgcn_np.data.archive import Archive
+from dualhgcn_np.data.graph_arrays import graph_arrays, read_graph
 from dualhgcn_np.data.kinds import KINDS
 from dualhgcn_np.embedding.fitting import LEARNERS, Fit
 from dualhgcn_np.embedding.settings import Settings, checked, resolve

@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from dualhgcn_np.embedding.search import DotProductIndex
-from dualhgcn_np.graph.matrices import contains, entry_keys, entry_rows, keep_entries
+from dualhgcn_np.graph import splits
+from dualhgcn_np.graph.matrices import contains, entry_keys
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 LIST_LENGTH = 20
@@ -27,15 +28,7 @@ class Split(NamedTuple):
 
 def hold_out(graph: MultiplexGraph, target: str | None, marks: np.ndarray) -> Split:
     """`marks` has a bool for each wanted edge. With a target, a marked pair keeps its other types."""
-    if target is None:
-        train = graph.without_pairs(marks)
-    else:
-        hidden_type = graph.type_index(target)
-        matrices = [keep_entries(m, ~marks) if t == hidden_type else m for t, m in enumerate(graph.matrices)]
-        train = graph.with_matrices(matrices)
-    hidden = keep_entries(wanted_edges(graph, target), marks)
-    users, items = np.diff(train.pairs.indptr), np.bincount(train.pairs.indices, minlength=graph.n_items)
-    return Split(train, keep_entries(hidden, (users[entry_rows(hidden)] > 0) & (items[hidden.indices] > 0)))
+    return Split(*splits.hold_out(graph, graph.type_mask(target), marks))
 
 
 class ValidationScore:

@@ -1,15 +1,13 @@
 """The three ways to divide a graph into training edges and test pairs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 
 from dualhgcn_np.embedding.validation import wanted_edges
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.attributes import Attributes
-from dualhgcn_np.graph.matrices import contains, entry_keys, ones_csr
+from dualhgcn_np.graph.matrices import contains, entry_keys
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 MIN_TEST_PAIRS = 10
@@ -47,36 +45,30 @@ def _random_mask(size: int, share: float, rng: np.random.Generator) -> np.ndarra
 def _hide_pairs(graph: MultiplexGraph, target: str | None, share: float, rng: np.random.Generator) -> Hidden:
     """Distinct pairs with all their types, or edges of the target type alone."""
     hidden = np.zeros(graph.pairs.nnz, bool)
-    places = np.arange(len(hidden)) if target is None else graph.pair_positions[graph.type_index(target)]
+    places = np.flatnonzero(graph.pairs_with(graph.type_mask(target)))
     hidden[places] = _random_mask(len(places), share, rng)
     return graph.without_pairs(hidden, target), entry_keys(graph.pairs)[hidden]
 
 
 def _hide_rows(graph: MultiplexGraph, target: str | None, share: float, rng: np.random.Generator) -> Hidden:
     """Rows of the input. A pair that has several rows can land on both sides."""
-    sizes = [matrix.nnz for matrix in graph.matrices]
-    counts = np.concatenate(graph.row_counts or [np.ones(graph.n_edges, np.int32)])
-    may_hide = np.repeat([target in (None, name) for name in graph.types], sizes)
-    edge_of_row = np.repeat(np.arange(len(counts)), counts * may_hide)
-    hidden = edge_of_row[_random_mask(len(edge_of_row), share, rng)]
-    left = np.split(
-        (counts - np.bincount(hidden, minlength=len(counts))).astype(np.int32), np.cumsum(sizes)[:-1]
-    )
-    train = replace(graph, row_counts=tuple(left)).with_edges([rows > 0 for rows in left])
-    return train, np.sort(np.concatenate([entry_keys(matrix) for matrix in graph.matrices])[hidden])
+    order = np.lexsort((graph.pair_of_event, graph.events.types))
+    rows = order[graph.type_mask(target)[graph.events.types[order]]]
+    hidden = np.zeros(graph.n_events, bool)
+    hidden[rows] = _random_mask(len(rows), share, rng)
+    return graph.with_events(~hidden), np.sort(entry_keys(graph.pairs)[graph.pair_of_event[hidden]])
 
 
 def _hide_future(graph: MultiplexGraph, target: str | None, share: float, rng: np.random.Generator) -> Hidden:
     """Every edge after one moment. The test pairs are those that are first wanted after it."""
-    if graph.times is None:
+    if graph.events.times is None:
         raise InputError(
             "the temporal protocol needs a time column: name it with --time, or pass time= to read_edges "
             "or times= to MultiplexGraph.from_edges"
         )
     first = np.full(graph.pairs.nnz, np.inf)
-    for name, places, times in zip(graph.types, graph.pair_positions, graph.times, strict=True):
-        if target in (None, name):
-            first[places] = np.minimum(first[places], times)
+    rows = graph.type_mask(target)[graph.events.types]
+    np.minimum.at(first, graph.pair_of_event[rows], graph.events.times[rows])
     wanted = np.isfinite(first)
     moments = first[wanted]
     if moments.min() == moments.max():
@@ -84,7 +76,7 @@ def _hide_future(graph: MultiplexGraph, target: str | None, share: float, rng: n
             "the temporal protocol needs a past and a future, but all pairs begin at the same time"
         )
     now = min(np.quantile(moments, 1 - share, method="lower"), moments[moments < moments.max()].max())
-    train = graph.with_edges([times <= now for times in graph.times])
+    train = graph.with_events(graph.events.times <= now)
     return train, entry_keys(graph.pairs)[wanted & (first > now)]
 
 
@@ -125,24 +117,4 @@ def split_graph(
 
 def _restricted(graph: MultiplexGraph, users: np.ndarray, items: np.ndarray) -> MultiplexGraph:
     """Keeps the marked nodes, which must include all that have an edge, and the types that have an edge."""
-    types = [t for t, matrix in enumerate(graph.matrices) if matrix.nnz]
-    position, shape = np.cumsum(items) - 1, (int(users.sum()), int(items.sum()))
-
-    def matrix(whole: sp.csr_array) -> sp.csr_array:
-        return ones_csr(position[whole.indices], whole.indptr[np.append(users, True)], shape)
-
-    def attributes(given: Attributes | None, nodes: np.ndarray) -> Attributes | None:
-        if given is None or not given.known[nodes].any():
-            return None
-        return Attributes(given.values[nodes], given.known[nodes])
-
-    return MultiplexGraph(
-        graph.user_ids[users],
-        graph.item_ids[items],
-        tuple(graph.types[t] for t in types),
-        tuple(matrix(graph.matrices[t]) for t in types),
-        graph.row_counts and tuple(graph.row_counts[t] for t in types),
-        graph.times and tuple(graph.times[t] for t in types),
-        attributes(graph.user_attributes, users),
-        attributes(graph.item_attributes, items),
-    )
+    return graph.restricted(users, items).with_types(graph.edges_per_type > 0)

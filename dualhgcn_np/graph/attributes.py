@@ -22,6 +22,11 @@ class Attributes:
     known: np.ndarray
     names: tuple[str, ...] = ()
 
+    def take(self, nodes: np.ndarray) -> "Attributes":
+        """The rows at these positions. -1 gives a node without attributes."""
+        known = (nodes >= 0) & self.known[nodes]
+        return Attributes(self.values[nodes] * known[:, None], known, self.names)
+
     def ordered_like(self, other: "Attributes", side: str) -> "Attributes":
         """With the columns in the order of `other`'s, where both have names."""
         if not (self.names and other.names) or self.names == other.names:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.ids import Numbering, check_text, is_null, quote, quote_some
-from dualhgcn_np.graph.limits import MAX_TYPES
+from dualhgcn_np.graph.limits import MAX_TYPES, require_at_most
 from dualhgcn_np.graph.times import looks_like_time
 
 ONLY_TYPE = "edge"  # for edges given without types
@@ -83,3 +83,24 @@ def find_type(types: Sequence[str], name: Any) -> int:
     if type_key(name) not in keys:
         raise InputError(f"unknown edge type {quote(name)}; the types are {quote_some(types, 20)}")
     return keys.index(type_key(name))
+
+
+def match_types(known: Sequence[str], arriving: Sequence[str]) -> np.ndarray:
+    """The position of each arriving type among the known, or -1. Events without a type have the only one."""
+    position = {name.casefold(): n for n, name in enumerate(known)}
+    if tuple(arriving) == (ONLY_TYPE,) and ONLY_TYPE not in position:
+        if len(known) > 1:
+            raise InputError(f"the new edges have no types, but the model's do: {quote_some(known, 20)}")
+        return np.zeros(1, np.int32)
+    return np.array([position.get(name.casefold(), -1) for name in arriving], np.int32)
+
+
+def checked_names(given: Sequence[Any]) -> tuple[str, ...]:
+    require_at_most(len(given), MAX_TYPES, "edge types")
+    names = tuple(map(type_name, given))
+    check_text(names, "type")
+    first: dict[str, int] = {}
+    for position, name in enumerate(names):
+        if first.setdefault(name.casefold(), position) < position:
+            raise InputError(f"the type {name!r} is given twice: types match in any letter case")
+    return names

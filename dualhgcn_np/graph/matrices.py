@@ -1,21 +1,13 @@
 """Canonical CSR matrices: sorted int32 indices, no duplicates, and float32 ones."""
 
 import copy
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.limits import MAX_EDGES, MAX_NODES, require_at_most, require_memory
-
-PerType = tuple[np.ndarray, ...]
-
-
-class TypedEdges(NamedTuple):
-    matrices: tuple[sp.csr_array, ...]
-    row_counts: PerType
-    times: PerType | None
+from dualhgcn_np.graph.limits import MAX_EDGES, MAX_NODES, require_at_most
 
 
 def ones_csr(indices: np.ndarray, indptr: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
@@ -72,41 +64,6 @@ def union(matrices: tuple[sp.csr_array, ...]) -> sp.csr_array:
     half = len(matrices) // 2  # halving merges each entry log(types) times
     total = union(matrices[:half]) + union(matrices[half:])
     return ones_csr(total.indices, total.indptr, total.shape)
-
-
-def group_edges(
-    users: np.ndarray,
-    items: np.ndarray,
-    types: np.ndarray,
-    sizes: tuple[int, int, int],
-    times: np.ndarray | None = None,
-    counts: np.ndarray | None = None,
-) -> TypedEdges:
-    """Turn rows of positions into one matrix per type, by sorting one int64 key for each row.
-
-    `sizes` is (users, items, types). Rows that repeat add their `counts` and keep the earliest time.
-    """
-    n_users, n_items, n_types = sizes
-    require_at_most(len(users), MAX_EDGES, "edges")
-    require_memory(40.0 * len(users) + 4.0 * n_types * n_users, f"a graph of {n_types:,} types")
-    keys = (types.astype(np.int64) * n_users + users) * n_items + items
-    if times is None and counts is None:
-        keys.sort()
-    else:
-        order = np.argsort(keys)
-        keys = keys[order]
-    starts = run_starts(keys)
-    if times is not None:
-        times = np.minimum.reduceat(times[order], starts)
-    counts = np.diff(starts, append=len(keys)) if counts is None else np.add.reduceat(counts[order], starts)
-    keys = keys[starts]
-    cells = n_users * n_items
-    cuts = np.searchsorted(keys, np.arange(1, n_types) * cells)
-    return TypedEdges(
-        tuple(from_keys(part - t * cells, (n_users, n_items)) for t, part in enumerate(np.split(keys, cuts))),
-        tuple(np.split(counts.astype(np.int32), cuts)),
-        None if times is None else tuple(np.split(times, cuts)),
-    )
 
 
 def canonical(matrix: Any, name: str) -> sp.csr_array:

@@ -67,13 +67,23 @@ def bad_time(value: Any, where: str) -> InputError:
     )
 
 
-def as_times(column: np.ndarray) -> np.ndarray:
+def from_numbers(numbers: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Seconds and True if one unit puts most of the numbers between 1990 and 2100, or else the numbers."""
+    for unit in (1, 1e3, 1e6, 1e9):
+        if 2 * np.count_nonzero((numbers > 6.3e8 * unit) & (numbers < 4.1e9 * unit)) > len(numbers):
+            return numbers / unit, True
+    return numbers, False
+
+
+def as_times(column: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The times, and whether they are dates."""
+    numbers = column.dtype.kind in "iuf" or (column.dtype.kind != "M" and is_number(column[0]))
     if column.dtype.kind == "M":
         times = np.asarray((column - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
     elif column.dtype.kind in "iuf":
         times = column.astype(np.float64)
     else:
-        times = parse_times(column, numbers=is_number(column[0]))
+        times = parse_times(column, numbers)
     for row in np.flatnonzero(~np.isfinite(times))[:1]:
         raise bad_time(column[row], f"row {row} (from 0)")
-    return times
+    return from_numbers(times) if numbers else (times, True)

@@ -8,8 +8,7 @@ from dualhgcn_np.embedding.features import unit_rows
 from dualhgcn_np.embedding.fitting import Fit
 from dualhgcn_np.embedding.newcomers import embed_users
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.matrices import from_keys
-from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.graph.multiplex import MultiplexGraph, from_codes
 from dualhgcn_np.ranking.serving import DotProductServer
 
 MOST_TRIED = 200  # of a user's edges: those whose items are nearest to the one explained
@@ -46,11 +45,12 @@ def _copies(
 ) -> MultiplexGraph:
     """A graph with a user for each row of `keep`, which marks that user's edges."""
     copy, edge = np.nonzero(keep)
-    keys, shape = copy * graph.n_items + items[edge], (len(keep), graph.n_items)
-    matrices = tuple(from_keys(keys[types[edge] == t], shape) for t in range(len(graph.types)))
     same, attributes = np.full(len(keep), user), graph.user_attributes
     if attributes is not None:
         attributes = replace(attributes, values=attributes.values[same], known=attributes.known[same])
-    return MultiplexGraph(
-        np.arange(len(keep)), graph.item_ids, graph.types, matrices, user_attributes=attributes
+    return from_codes(
+        (np.arange(len(keep)), copy),
+        (graph.item_ids, items[edge]),
+        (graph.types, types[edge]),
+        user_attributes=attributes,
     )

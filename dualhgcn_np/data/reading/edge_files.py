@@ -20,7 +20,7 @@ from dualhgcn_np.graph.edge_types import ONLY_TYPE, check_type_values, type_name
 from dualhgcn_np.graph.ids import Numbering, sorted_codes
 from dualhgcn_np.graph.limits import MAX_NODES, MAX_TYPES, require_at_most, require_memory
 from dualhgcn_np.graph.multiplex import Coded, MultiplexGraph, from_codes
-from dualhgcn_np.graph.times import bad_time, is_number, parse_times
+from dualhgcn_np.graph.times import bad_time, from_numbers, is_number, parse_times
 
 log = logging.getLogger("dualhgcn_np")
 
@@ -133,4 +133,9 @@ class _Edges:
         types = unify_types(read_cells(list(self.types)), np.frombuffer(self.type_codes, np.int32))
         report_lookalike_types(types[0])
         times = np.frombuffer(self.times) if self.times else None
-        return from_codes(self._nodes("user"), self._nodes("item"), types, times, self.skipped)
+        dated = times is not None
+        if times is not None and self.times_are_numbers:
+            times, dated = from_numbers(times)
+        return from_codes(
+            self._nodes("user"), self._nodes("item"), types, times, dated=dated, skipped=self.skipped
+        )
