@@ -1,30 +1,25 @@
-"""The two entry points."""
+"""The entry points."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.gradcheck import stretch
 from dualhgcn_np.gradcheck.causes import diagnose
 from dualhgcn_np.gradcheck.examiner import Examiner
-from dualhgcn_np.gradcheck.objective import (
-    Arrays,
-    Gradient,
-    Loss,
-    Objective,
-    Point,
-    Problem,
-    loss_problem,
-    repeat_problem,
-)
+from dualhgcn_np.gradcheck.objective import EPS, Gradient, Loss, Objective, Point, Problem, repeat_problem
+from dualhgcn_np.gradcheck.precision import choose_dtypes, loss_dtype
 from dualhgcn_np.gradcheck.report import GradientReport, ParameterResult, WrongEntry
+from dualhgcn_np.gradcheck.tree import Arrays, is_narrow
+from dualhgcn_np.gradcheck.vjp import Projection
 
 
 def check_gradients(
     loss: Loss,
     gradient: Gradient,
-    params: Mapping[str, Any],
+    params: Any,
     *,
     elementwise: bool = False,
     rtol: float = 1e-7,
@@ -32,43 +27,35 @@ def check_gradients(
 ) -> GradientReport:
     """Compare `gradient` with finite differences of `loss` along a few random directions per array.
 
-    loss(params) -> float and gradient(params) -> dict like params both receive float64 copies.
+    params: an array, or any nesting of lists, tuples and dicts of arrays. Both functions receive copies.
+    loss(params) is a number, and gradient(params) is nested like params.
     elementwise: also locate the wrong entries of each wrong array.
     rtol: the relative error that is always accepted; raise it for a gradient that is approximate on purpose.
         The error of the differences themselves is measured and allowed on top.
     """
-    if not 0 < rtol < 1:
-        raise InputError(f"rtol must lie between 0 and 1, not {rtol}")
-    objective = Objective(loss, gradient, params)
-    rng = np.random.default_rng(random_state)
-    results: dict[str, ParameterResult] = {}
-    with np.errstate(all="ignore"):  # trial steps may overflow or leave the domain
-        value = objective.raw_loss({})
-        gradients = objective.gradient({})
-        objective.raw_loss({})
-        repeated = objective.gradient({})
-        try:
-            problem = loss_problem(objective, value, rng)
-            for name in {} if problem else objective.params | gradients:
-                before = objective.loss_evaluations
-                result = _screen(name, objective.params, gradients, repeated)
-                if result is None:
-                    x, claimed = objective.params[name], gradients[name].astype(np.float64)
-                    point = Point(objective, name, x.ravel(), float(value.item()), claimed.ravel())
-                    result = _check_array(point, gradients, elementwise, rtol, rng)
-                result.evaluations = objective.loss_evaluations - before
-                results[name] = result
-        finally:
-            # Ending at the given point also restores a model that copies its arguments into its own arrays.
-            drift = repeat_problem(objective, float(value.item()))
-    if problem := problem or drift:
-        results = {name: ParameterResult(x.shape, False, problem) for name, x in objective.params.items()}
-    return GradientReport(results, problem, objective.loss_evaluations, objective.gradient_evaluations)
+    return _check(Objective(loss, gradient, params), elementwise, rtol, np.random.default_rng(random_state))
 
 
-def assert_gradients(
-    loss: Loss, gradient: Gradient, params: Mapping[str, Any], **options: Any
+def check_vjp(
+    f: Callable[[Any], Any],
+    vjp: Callable[[Any, Any], Any],
+    x: Any,
+    *,
+    elementwise: bool = False,
+    rtol: float = 1e-7,
+    random_state: int | np.random.Generator | None = 0,
 ) -> GradientReport:
+    """Check one layer's backward pass: vjp(x, cotangent) must be the gradient of Σ cotangent · f(x).
+
+    x and f(x) are arrays, or nestings of them. The cotangent is nested like f(x), and vjp's result like x.
+    The options are those of `check_gradients`.
+    """
+    rng = np.random.default_rng(random_state)
+    with np.errstate(all="ignore"):
+        return _check(Projection(f, vjp, x, rng), elementwise, rtol, rng)
+
+
+def assert_gradients(loss: Loss, gradient: Gradient, params: Any, **options: Any) -> GradientReport:
     """`check_gradients` for tests: raises AssertionError with the table unless every parameter passes."""
     __tracebackhide__ = True
     report = check_gradients(loss, gradient, params, **options)
@@ -82,8 +69,9 @@ def in_place(values: Arrays, gradients: Arrays, run: Callable[[], float]) -> Pro
 
     `run()` reads `values`, fills `gradients` and returns the loss. A check leaves `values` as it found them.
     """
-    if narrow := [name for name, array in values.items() if array.dtype != np.float64]:
-        raise InputError(f"a model's arrays must be float64 for differences, but {narrow[0]!r} is not")
+    for name, array in values.items():
+        if array.dtype not in (np.float32, np.float64):
+            raise InputError(f"a model's arrays must be float64 or float32, but {name!r} is {array.dtype}")
 
     def loss(params: Arrays) -> float:
         for name, array in params.items():
@@ -97,7 +85,48 @@ def in_place(values: Arrays, gradients: Arrays, run: Callable[[], float]) -> Pro
     return loss, gradient, {name: array.copy() for name, array in values.items()}
 
 
-def _screen(name: str, params: Arrays, gradients: Arrays, repeated: Arrays) -> ParameterResult | None:
+@np.errstate(all="ignore")  # trial steps may overflow or leave the domain
+def _check(objective: Objective, elementwise: bool, rtol: float, rng: np.random.Generator) -> GradientReport:
+    if not 0 < rtol < 1:
+        raise InputError(f"rtol must lie between 0 and 1, not {rtol}")
+    choose_dtypes(objective)
+    results: dict[str, ParameterResult] = {}
+    loss, gradients = objective.raw_loss({}), objective.gradient({})
+    try:
+        dtype = loss_dtype(objective, loss, rng)
+        objective.eps = float(np.finfo(dtype).eps)
+        faults = objective.faults(gradients)
+        problem = _loss_problem(objective, loss, dtype)
+        for name in {} if problem else objective.params | gradients:
+            before = objective.loss_evaluations
+            result = _screen(name, objective.params, gradients, faults)
+            if result is None:
+                x, claimed = objective.params[name], gradients[name].astype(np.float64)
+                point = Point(objective, name, x.ravel(), loss, claimed.ravel())
+                result = _check_array(point, gradients, elementwise, rtol, rng)
+            result.evaluations = objective.loss_evaluations - before
+            results[name] = result
+    finally:
+        # Ending at the given point also restores a model that copies its arguments into its own arrays.
+        drift = repeat_problem(objective, loss)
+    if problem := problem or drift:
+        results = {name: ParameterResult(x.shape, False, problem) for name, x in objective.params.items()}
+    widened = dtype == np.float64 and any(map(is_narrow, objective.tree.leaves.values()))
+    return GradientReport(
+        results, problem, objective.loss_evaluations, objective.gradient_evaluations, dtype.name, widened
+    )
+
+
+def _loss_problem(objective: Objective, loss: float, dtype: np.dtype) -> str | None:
+    """Why this loss cannot be differenced; None if it can."""
+    if not np.isfinite(loss):
+        return f"the loss is not finite (NaN or inf): it returned {loss}"
+    if dtype == np.float16:
+        return "the loss has float16 precision, too coarse for differences: compute it in float32 or float64"
+    return repeat_problem(objective, loss) or repeat_problem(objective, loss)
+
+
+def _screen(name: str, params: Arrays, gradients: Arrays, faults: dict[str, str]) -> ParameterResult | None:
     """The result for an array that needs no differences."""
     if name not in params:
         return ParameterResult(gradients[name].shape, False, "extra key: params has no such name")
@@ -115,15 +144,7 @@ def _screen(name: str, params: Arrays, gradients: Arrays, repeated: Arrays) -> P
             )
     if not claimed.size:
         return ParameterResult(shape, True, note="empty")
-    largest = max(np.abs(each[np.isfinite(each)], dtype=float).max(initial=0) for each in gradients.values())
-    allowed = 1e-5 * np.abs(claimed).max() + 1e-13 * largest  # a threaded sum may differ in its last bits
-    if not np.abs(repeated.get(name, np.nan) - claimed).max() <= allowed:
-        return ParameterResult(
-            shape,
-            False,
-            "not repeatable: a second call gave another gradient (not zeroed, or a fresh random draw?)",
-        )
-    return None
+    return ParameterResult(shape, False, faults[name]) if name in faults else None
 
 
 def _check_array(
@@ -132,7 +153,10 @@ def _check_array(
     shape = gradients[point.name].shape
     if gradients[point.name].dtype == np.float32:
         rtol = max(rtol, 1e-5)
-    examiner = Examiner(point, rtol, rng)
+    if point.objective.eps > EPS:
+        examiner: Examiner = stretch.StretchExaminer(point, max(rtol, stretch.RTOL), rng)
+    else:
+        examiner = Examiner(point, rtol, rng)
     everything = np.ones(point.x.size, dtype=bool)
     verdict = examiner.examine(everything)
     if verdict.outcome == "undefined":
@@ -150,7 +174,7 @@ def _check_array(
         notes.append("right at points close by, yet the loss has no kink here")
     result.note = "; ".join(notes)
     if not result.ok:
-        result.cause, result.error = diagnose(verdict, gradients, rng)
+        result.cause, result.error = diagnose(examiner, verdict, gradients)
         for index, measured in examiner.locate(everything) if elementwise else ():
             position = tuple(map(int, np.unravel_index(index, shape)))
             result.entries.append(

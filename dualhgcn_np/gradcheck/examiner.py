@@ -49,6 +49,11 @@ class Examiner:
             elif verdict.outcome == "differs":
                 yield from self.locate(mask)
 
+    def slopes(self, lines: list[Line], like: Verdict) -> tuple[np.ndarray, float]:
+        """The slopes of more lines, measured as that verdict's was, and their error if it matters."""
+        straight = abs(like.line.central(like.rung).slope - like.slope) < 1e-7 * like.line.scale
+        return np.array([(line.central if straight else line.extrapolated)(0).slope for line in lines]), 0.0
+
     def _whole_weights(self, entries: np.ndarray) -> list[np.ndarray]:
         """Move all entries alike, then each in proportion to its value, for arrays that mix scales."""
         sizes = np.abs(self.point.x) * entries

@@ -16,10 +16,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dualhgcn_np.gradcheck.objective import EPS, Point
+from dualhgcn_np.gradcheck.objective import Point
 
 RATIO = 4  # between the steps of neighbouring rungs
-ROUNDING = 2 * EPS  # relative error assumed for one loss; anything above it is measured
+ROUNDING = 2  # the error assumed for one loss, in units of ε; anything above it is measured
 MARGIN = 4  # a disagreement counts once it exceeds the measured error this many times
 
 
@@ -59,7 +59,8 @@ class Line:
     def __init__(
         self, point: Point, weights: np.ndarray, rtol: float, rng: np.random.Generator, uphill: bool = False
     ) -> None:
-        self.point, self.weights, self.rtol = point, weights, rtol
+        self.point, self.weights, self.rtol, self.uphill = point, weights, rtol, uphill
+        self.precision = ROUNDING * point.objective.eps
         # No entry of v is near zero, so none escapes; their sizes differ, so two faults do not cancel.
         signs = np.copysign(1, point.gradient if uphill else rng.random(weights.size) - 0.5)
         self.direction = weights * rng.uniform(0.5, 1, weights.size) * signs
@@ -68,7 +69,7 @@ class Line:
         self.scale = self.claim if uphill else norm(point.gradient * self.direction)
         moved = weights > 0
         sway = norm((point.gradient * point.x)[moved])  # how far the loss follows a relative change of x
-        self.noise = ROUNDING * (abs(point.loss) + sway)
+        self.noise = self.precision * (max(abs(point.loss), point.objective.magnitude) + sway)
         # x's own size in units of t. Rounding x shifts the slope by the curvature times ε times this.
         self.size = (
             sway / self.scale if self.scale else float(np.max(np.abs(point.x[moved]) / weights[moved]))
@@ -97,7 +98,7 @@ class Line:
             self.changes[rung] = self.change(step), self.change(-step)
         up, down = self.changes[rung]
         bend = (up + down) / step
-        rounding = (self.noise + ROUNDING * (abs(up) + abs(down) + self.size * abs(bend))) / step
+        rounding = (self.noise + self.precision * (abs(up) + abs(down) + self.size * abs(bend))) / step
         return Difference(step, (up - down) / (2 * step), bend, rounding if rounding < np.inf else np.nan)
 
     def extrapolated(self, rung: int) -> Difference:

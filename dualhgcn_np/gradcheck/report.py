@@ -11,6 +11,8 @@ from dualhgcn_np.gradcheck.line import Verdict
 
 SHOWN_ENTRIES = 5
 SHOWN_CURVES = 8
+SURE = 10  # an error of this many times the resolution shows along almost any direction
+COARSE = 1e-4  # a float64 check that sees no finer than this says so
 
 
 class WrongEntry(NamedTuple):
@@ -42,6 +44,8 @@ class GradientReport:
     problem: str | None
     loss_evaluations: int
     gradient_evaluations: int
+    precision: str = "float64"  # of the loss, as it was called
+    widened: bool = False  # float32 arrays were passed as float64
 
     @property
     def failed(self) -> list[str]:
@@ -51,6 +55,15 @@ class GradientReport:
     @property
     def ok(self) -> bool:
         return not self.failed
+
+    @property
+    def detectable(self) -> float:
+        """The smallest error, as a share of an array's gradient, that would have shown in any of the arrays.
+
+        Arrays with no slope above rounding are left out: their rows say "zero to within". NaN if all are.
+        """
+        resolutions = [each.resolution for each in self.parameters.values() if each.resolution < 1]
+        return SURE * max(resolutions, default=np.nan)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -74,6 +87,10 @@ class GradientReport:
                 lines.append(f"{name}{list(position)}: claimed {claimed:.8g}, measured {measured:.8g}")
             if len(result.entries) > SHOWN_ENTRIES:
                 lines.append(f"{name}: and {len(result.entries) - SHOWN_ENTRIES} more wrong entries")
+        if self.precision == "float32" or self.widened or self.detectable > COARSE:
+            how = "Checked on float64 copies" if self.widened else f"Checked in {self.precision}"
+            seen = f"an error of {self.detectable:.1e} of an array's gradient would have shown"
+            lines.append(f"{how}: {seen if self.detectable > 0 else 'no slope stands out from rounding'}.")
         lines.append(
             f"{len(self.failed)} of {len(self.parameters)} wrong. "
             f"Evaluations: {self.loss_evaluations} of the loss, {self.gradient_evaluations} of the gradient."

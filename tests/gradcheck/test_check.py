@@ -83,9 +83,8 @@ NOISE = np.random.default_rng(0)
     ("bad_loss", "problem"),
     [
         (lambda p: loss(p) + 1e-9 * NOISE.normal(), "not deterministic"),
-        (lambda p: np.float32(loss(p)), "float32"),
-        (lambda p: float(np.float32(loss(p))), "float32"),
-        (lambda p: loss({name: x.astype(np.float32) for name, x in p.items()}), "float32"),
+        (lambda p: np.float32(loss(p) + 1e-3 * NOISE.normal()), "not deterministic"),
+        (lambda p: np.float16(loss(p)), "float16"),
         (lambda p: np.nan, "not finite"),
         (lambda p: -np.inf, "not finite"),
     ],
@@ -146,7 +145,7 @@ def test_a_model_with_its_own_arrays_is_left_as_it_was():
     assert_gradients(*in_place(values, gradients, run))
     assert_array_equal(values["x"], INPUTS)
     with pytest.raises(InputError, match="must be float64"):
-        in_place({"x": np.float32([1])}, gradients, run)
+        in_place({"x": np.int32([1])}, gradients, run)
 
 
 def test_a_slope_that_is_wrong_at_one_point_of_a_smooth_loss():
@@ -186,10 +185,10 @@ def test_the_assertion_shows_the_table():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((loss, gradient, INPUTS), "params must be a dict"),
         ((loss, gradient, {}), "at least one"),
         ((loss, gradient, {"U": [1j]}), "real numbers"),
-        ((lambda p: p["U"], gradient, PARAMS), "one real number"),
+        ((lambda p: p["U"], gradient, PARAMS), "use check_vjp"),
+        ((lambda p: (loss(p), gradient(p)), gradient, PARAMS), "one real number, not tuple"),
         ((lambda p: None, gradient, PARAMS), "one real number"),
         ((loss, lambda p: p["U"], PARAMS), "must return a dict"),
     ],
