@@ -5,7 +5,9 @@ from dataclasses import fields
 
 from dualhgcn_np.embedding.checking import model_problems
 from dualhgcn_np.embedding.estimator import training_threads
-from dualhgcn_np.embedding.settings import PAPER, PRESETS, Settings, checked, resolve
+from dualhgcn_np.embedding.paper.settings import PAPER
+from dualhgcn_np.embedding.recipes import PRESETS, resolve
+from dualhgcn_np.embedding.settings import checked
 from dualhgcn_np.gradcheck import check_gradients
 
 
@@ -20,13 +22,13 @@ def add_model_options(parser: argparse.ArgumentParser, without: set[str]) -> Non
     """One option for each setting, so that a new setting needs no line here."""
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
     group = parser.add_argument_group("model", "The settings of DualHGCN, by the same names.")
-    for name in (field.name for field in fields(Settings)):
-        if name not in without | {"preset", "target", "epochs", "dtype"}:
-            flag, kind = f"--{name.replace('_', '-')}", type(getattr(PAPER, name))
-            if kind is bool:
+    for name in (field.name for field in fields(PAPER)):
+        if name not in without | {"target", "avoid", "horizon", "epochs", "dtype"}:
+            flag, parse = f"--{name.replace('_', '-')}", type(getattr(PAPER, name))
+            if parse is bool:
                 group.add_argument(flag, action=argparse.BooleanOptionalAction)
             else:
-                group.add_argument(flag, type=kind, metavar={int: "N", float: "X"}.get(kind, "NAME"))
+                group.add_argument(flag, type=parse, metavar={int: "N", float: "X"}.get(parse, "NAME"))
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -9,7 +9,8 @@ import numpy as np
 from dualhgcn_np.cli.gradcheck import add_model_options
 from dualhgcn_np.data.atomic import atomic_write
 from dualhgcn_np.embedding.paper.reference import reference_vectors
-from dualhgcn_np.embedding.settings import checked, resolve
+from dualhgcn_np.embedding.recipes import resolve
+from dualhgcn_np.embedding.settings import checked
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

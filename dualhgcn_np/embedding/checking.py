@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from dualhgcn_np.data.synthetic import generate_shop
-from dualhgcn_np.embedding.fitting import LEARNERS
 from dualhgcn_np.embedding.learner import Learner, Weights
+from dualhgcn_np.embedding.recipes import recipe_of
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.gradcheck import in_place
 from dualhgcn_np.gradcheck.objective import Problem
@@ -40,10 +40,10 @@ def model_problems(settings: Settings, seed: int) -> dict[str, Problem]:
 
 def generic_learner(graph: MultiplexGraph, settings: Settings, seed: int) -> Learner:
     """The preset's learner in float64, moved off its start."""
-    kind = LEARNERS[settings.preset]
-    weights = sum(map(math.prod, kind.weight_shapes(graph, settings).values()))
+    learner_class = recipe_of(settings).learner
+    weights = sum(map(math.prod, learner_class.weight_shapes(graph, settings).values()))
     require_at_most(weights, MAX_WEIGHTS, "weights in a model for checking")
-    learner = kind(graph, replace(settings, dtype="float64"), seed)
+    learner = learner_class(graph, replace(settings, dtype="float64"), seed)
     _jitter(learner.named()[0], seed)
     return learner
 

@@ -4,7 +4,6 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
-from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded, padded_copy
 from dualhgcn_np.nn.adam import Adam
 from dualhgcn_np.nn.autoencoder import TiedAutoencoder
@@ -20,12 +19,14 @@ def unit_rows(matrix: np.ndarray) -> np.ndarray:
     return matrix / np.where(lengths > 0, lengths, 1)[:, None]
 
 
-def incidence_features(matrix: sp.csr_array, settings: Settings, rng: np.random.Generator) -> np.ndarray:
-    """A unit vector for each row of `matrix`, by the method that `settings.init` names."""
+def incidence_features(
+    matrix: sp.csr_array, init: str, dim: int, dtype: DTypeLike, rng: np.random.Generator
+) -> np.ndarray:
+    """A unit vector for each row of `matrix`, by the method that `init` names."""
     if not matrix.nnz:
-        return np.zeros((matrix.shape[0], settings.dim), settings.dtype)
-    codes = svd_codes if settings.init == "svd" else autoencoder_codes
-    return unit_rows(codes(matrix, settings.dim, settings.dtype, rng))
+        return np.zeros((matrix.shape[0], dim), dtype)
+    codes = svd_codes if init == "svd" else autoencoder_codes
+    return unit_rows(codes(matrix, dim, dtype, rng))
 
 
 def autoencoder_codes(

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.embedding.validation import ValidationScore
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.nn.parameters import Parameters
 
@@ -36,7 +37,7 @@ class Learner(ABC):
 
     @staticmethod
     @abstractmethod
-    def weight_shapes(graph: MultiplexGraph, settings: Settings) -> dict[str, tuple[int, ...]]:
+    def weight_shapes(graph: MultiplexGraph, settings: Any) -> dict[str, tuple[int, ...]]:
         """What `weights` returns, so that a model file can be checked."""
 
     @abstractmethod
@@ -58,6 +59,9 @@ class Learner(ABC):
     @abstractmethod
     def embeddings(self) -> tuple[np.ndarray, np.ndarray]:
         """New arrays (users, dim) and (items, dim), from all edges and without dropout."""
+
+    def calibrate(self, score: ValidationScore) -> None:  # noqa: B027
+        """After validated training: sets whatever is chosen on the held-out pairs, and not by the loss."""
 
 
 def corner(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The `DualHGCN` estimator."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,15 +10,17 @@ from dualhgcn_np.data.archive import Archive, write_archive
 from dualhgcn_np.data.atomic import FilePath
 from dualhgcn_np.embedding import newcomers
 from dualhgcn_np.embedding.estimator import Estimator, training_threads
+from dualhgcn_np.embedding.filters import permitted
 from dualhgcn_np.embedding.fitting import Fit, Fitter
+from dualhgcn_np.embedding.paper.settings import PAPER
+from dualhgcn_np.embedding.recipes import chosen_types, keywords, resolve
 from dualhgcn_np.embedding.saving import fit_arrays, fit_header, read_fit
-from dualhgcn_np.embedding.search import nearest
-from dualhgcn_np.embedding.settings import PAPER, Settings, checked, resolve, resolve_seed, resolve_threads
+from dualhgcn_np.embedding.settings import Settings, checked, resolve_seed, resolve_threads
+from dualhgcn_np.embedding.similar import similar_nodes
 from dualhgcn_np.embedding.training import HISTORY_COLUMNS
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.multiplex import MultiplexGraph
-
-UPDATE_EPOCHS = {"default": 20, "paper": 40}
+from dualhgcn_np.table import Table
 
 
 class DualHGCN(Estimator):
@@ -32,8 +34,10 @@ class DualHGCN(Estimator):
     intra, inter: whether messages pass between edge types, and between the two sides.
     init: "svd" or "autoencoder", for the initial features.
     negatives, negative_power, positive_weight: how many, drawn by which power of the degree, and λ.
-    dropout, learning_rate, weight_decay, epochs: for Adam on the full batch.
-    target: the edge type to predict. None predicts pairs of any type.
+    dropout, learning_rate, weight_decay, epochs: for Adam.
+    target: the type or types to predict. None predicts pairs of any type that is not avoided.
+    avoid: the type or types that never count as liking, such as returns or dislikes.
+    horizon: how far ahead to predict, such as "7d". "next" selects the network for the very next event.
     dtype, n_threads, random_state, verbose: one seed gives the same bits at any thread count.
     checkpoint: a folder in which a fit saves its progress, and from which the same fit resumes.
 
@@ -60,6 +64,8 @@ class DualHGCN(Estimator):
         weight_decay: float | None = None,
         epochs: int | None = None,
         target: Any = None,
+        avoid: Any = None,
+        horizon: Any = None,
         dtype: Any = "float32",
         n_threads: int | None = None,
         random_state: Any = None,
@@ -82,6 +88,8 @@ class DualHGCN(Estimator):
         self.weight_decay = weight_decay
         self.epochs = epochs
         self.target = target
+        self.avoid = avoid
+        self.horizon = horizon
         self.dtype = dtype
         self.n_threads = n_threads
         self.random_state = random_state
@@ -91,29 +99,33 @@ class DualHGCN(Estimator):
     @classmethod
     def paper(cls, **settings: Any) -> Self:
         """The published model and its settings, but for those given. It runs exactly `epochs` epochs."""
-        return cls(**asdict(PAPER) | settings)
+        return cls(**keywords(PAPER) | settings)
 
-    def fit(self, graph: MultiplexGraph) -> Self:
-        """The default preset stops early by a validation split of its own, and ends on all the edges."""
-        check_graph(graph)
-        settings, seed = resolve(self.get_params(), graph), resolve_seed(self.random_state)
-        settings = replace(settings, target=target_name(graph, settings.target))
-        if self.checkpoint is not None and self.random_state is None:
-            raise InputError("checkpoint needs a random_state, or the next run would not be the same run")
+    def fit(self, graph: Any, y: None = None) -> Self:
+        """The default preset stops early by a validation split of its own, and ends on all the events."""
+        graph = graph_with_events(graph)
+        fitter = self.fitter_for(graph)
         with training_threads(resolve_threads(self.n_threads)):
-            return self._adopt(self.fitter(settings, seed).fit(graph))
+            return self.adopt(fitter.fit(graph))
 
-    def update(self, graph: MultiplexGraph, epochs: int | None = None) -> Self:
-        """Add the edges, nodes and types of `graph` to the fitted ones, and train on in the same space.
+    def update(self, graph: Any, epochs: int | None = None) -> Self:
+        """Add the events, nodes and types of `graph` to the fitted ones, and train on in the same space.
 
-        `graph` may hold the new edges alone, or all. With epochs=0 new nodes join without any training.
+        `graph` may hold the new events alone, or all. With epochs=0 new nodes join without any training.
         """
         fit = self.fitted()
-        check_graph(graph)
-        epochs = UPDATE_EPOCHS[fit.settings.preset] if epochs is None else checked("epochs", epochs)
-        merged = fit.graph.merged_with(newcomers.with_known_type_names(graph, fit.graph))
+        epochs = fit.settings.update_epochs if epochs is None else checked("epochs", epochs)
+        merged = fit.graph.merged_with(graph_with_events(graph))
+        fitter, fit = self.fitter(fit.settings, fit.seed), replace(fit, history=fit.history[:0])
         with training_threads(resolve_threads(self.n_threads)):
-            return self._adopt(self.fitter(fit.settings, fit.seed).resume(fit.trained, merged, epochs))
+            return self.adopt(fitter.resume(fit, merged, epochs))
+
+    def fitter_for(self, graph: MultiplexGraph) -> Fitter:
+        """With the settings checked against `graph` and sized for it, and a seed."""
+        settings, seed = resolve(self.get_params(), graph), resolve_seed(self.random_state)
+        if self.checkpoint is not None and self.random_state is None:
+            raise InputError("checkpoint needs a random_state, or the next run would not be the same run")
+        return self.fitter(settings, seed)
 
     def fitter(self, settings: Settings, seed: int) -> Fitter:
         return Fitter(
@@ -124,7 +136,7 @@ class DualHGCN(Estimator):
         self._check_fitted()
         return self._fit
 
-    def _adopt(self, fit: Fit) -> Self:
+    def adopt(self, fit: Fit) -> Self:
         """Every fitted attribute is set here, at the end, so that a failed fit leaves the model as it was."""
         self._fit, self.settings_ = fit, fit.settings
         self.history_ = {"epoch": np.arange(1, len(fit.history) + 1)}
@@ -137,9 +149,9 @@ class DualHGCN(Estimator):
     def embed_users(self, events: Any) -> np.ndarray:
         """Rows for `events.user_ids`, new or known, with no training. Or for a pair (ids, attributes)."""
         fit = self.fitted()
-        users = newcomers.users_with_events(fit.graph, newcomers.as_events(events, fit.graph, "user"))
+        users = fit.graph.users_with_events(newcomers.as_events(events, fit.graph, "user"))
         with training_threads(resolve_threads(self.n_threads)):
-            return newcomers.embed_users(fit, users)
+            return fit.embed_users(users)
 
     def embed_items(self, events: Any) -> np.ndarray:
         """Rows for `events.item_ids`, new or known, with no training. Or for a pair (ids, attributes)."""
@@ -147,25 +159,21 @@ class DualHGCN(Estimator):
         with training_threads(resolve_threads(self.n_threads)):
             return newcomers.embed_items(fit, newcomers.as_events(events, fit.graph, "item"))
 
-    def similar_users(self, user: Any, k: int = 10) -> dict[str, np.ndarray]:
-        """The k other users of highest cosine: a table with columns user, rank and score."""
-        self._check_fitted()
-        return self._similar(
-            "user", self.user_ids_, self.user_embeddings_, self.graph_.user_index([user])[0], k
-        )
+    def similar_users(self, user: Any = None, k: int = 10) -> Table:
+        """As `similar_items`, for users."""
+        fit = self.fitted()
+        return similar_nodes(fit.graph.user_lookup, fit.user_directions, user, checked("k", k))
 
-    def similar_items(self, item: Any, k: int = 10) -> dict[str, np.ndarray]:
-        """The k other items of highest cosine: a table with columns item, rank and score."""
-        self._check_fitted()
-        return self._similar(
-            "item", self.item_ids_, self.item_embeddings_, self.graph_.item_index([item])[0], k
-        )
+    def similar_items(
+        self, item: Any = None, k: int = 10, *, allowed: Any = None, forbidden: Any = None
+    ) -> Table:
+        """The k other items of highest cosine: a table with columns item, rank and score.
 
-    def _similar(
-        self, side: str, ids: np.ndarray, embeddings: np.ndarray, node: int, k: int
-    ) -> dict[str, np.ndarray]:
-        positions, cosines = nearest(embeddings, node, checked("k", k))
-        return {side: ids[positions], "rank": np.arange(1, len(positions) + 1), "score": cosines}
+        For several items, or None for all, a column source comes first.
+        """
+        fit = self.fitted()
+        mask = permitted(fit.graph, allowed, forbidden)
+        return similar_nodes(fit.graph.item_lookup, fit.directions, item, checked("k", k), mask)
 
     def save(self, path: FilePath) -> None:
         """Write one file that `load` opens. An old file at `path` stays whole until the new one is."""
@@ -174,7 +182,7 @@ class DualHGCN(Estimator):
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:
         fit = read_fit(archive)
-        return cls(**asdict(fit.settings), random_state=fit.seed)._adopt(fit)
+        return cls(**keywords(fit.settings), random_state=fit.seed).adopt(fit)
 
 
 def check_graph(graph: MultiplexGraph) -> None:
@@ -183,15 +191,14 @@ def check_graph(graph: MultiplexGraph) -> None:
             f"expected a MultiplexGraph, not a {type(graph).__name__}: "
             "build one with read_edges, MultiplexGraph.from_edges or MultiplexGraph.from_matrices"
         )
-    if not graph.n_edges:
+    if not graph.n_events:
         raise InputError("the graph has no edges")
 
 
-def target_name(graph: MultiplexGraph, target: Any) -> str | None:
-    """As the graph spells it."""
-    if target is None:
-        return None
-    position = graph.type_index(target)
-    if not graph.matrices[position].nnz:
-        raise InputError(f"the target type {graph.types[position]!r} has no edges to learn from")
-    return graph.types[position]
+def graph_with_events(given: Any) -> MultiplexGraph:
+    check_graph(given)
+    return given
+
+
+def target_name(graph: MultiplexGraph, target: Any) -> Any:  # until ranking/ calls chosen_types
+    return chosen_types(graph, target, None)[0]

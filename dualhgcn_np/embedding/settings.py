@@ -1,11 +1,10 @@
-"""The two presets, and the checks on each setting."""
+"""The settings that all recipes share, and the checks on each setting."""
 
 import math
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,68 +15,56 @@ MAX_DIM = 4096
 MAX_LAYERS = 100
 MAX_NEGATIVES = 100_000
 
+TypeNames = str | tuple[str, ...] | None
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Everything but the seed that decides the result of a fit. `DualHGCN` explains each."""
+    """Everything but the seed that decides the result of a fit. A recipe adds its own, and the defaults.
 
-    preset: str
+    horizon: None, "next", or a length of time in the unit of the graph's times.
+    """
+
+    preset: ClassVar[str]
+
     dim: int
-    layers: int
-    conv: str
-    base: str
-    intra: bool
-    inter: bool
-    init: str
-    negatives: int
-    negative_power: float
-    positive_weight: float
-    dropout: float
     learning_rate: float
     weight_decay: float
     epochs: int
     dtype: str = "float32"
-    target: str | None = None
+    target: TypeNames = None
+    avoid: TypeNames = None
+    horizon: float | str | None = None
 
+    @classmethod
+    def sized(cls, graph: MultiplexGraph) -> dict[str, Any]:
+        """The defaults that follow the graph's size, in which nodes without events must not count."""
+        return {}
 
-PAPER = Settings(
-    preset="paper",
-    dim=32,
-    layers=2,
-    conv="asym",
-    base="merged",
-    intra=True,
-    inter=True,
-    init="autoencoder",
-    negatives=2,
-    negative_power=0.0,
-    positive_weight=0.5,
-    dropout=0.5,
-    learning_rate=0.005,
-    weight_decay=5e-4,
-    epochs=400,
-)
-DEFAULT = Settings(
-    preset="default",
-    dim=64,
-    layers=4,
-    conv="sym",
-    base="merged",
-    intra=True,
-    inter=True,
-    init="svd",
-    negatives=256,
-    negative_power=0.5,
-    positive_weight=0.5,
-    dropout=0.4,
-    learning_rate=0.05,
-    weight_decay=0.0,
-    epochs=150,
-)
-PRESETS = {"paper": PAPER, "default": DEFAULT}
+    @property
+    def closing_epochs(self) -> int:
+        """How many of `epochs` are kept for the last stretch, on all events."""
+        return min(15, math.ceil(self.epochs / 5))
+
+    @property
+    def unvalidated_epochs(self) -> int:
+        """How long to train where there is too little to validate on."""
+        return min(30, self.epochs)
+
+    @property
+    def update_epochs(self) -> int:
+        return 20
+
+    def avoided(self, graph: MultiplexGraph) -> np.ndarray:
+        """A bool for each type."""
+        return np.zeros(len(graph.types), bool) if self.avoid is None else graph.type_mask(self.avoid)
+
+    def wanted(self, graph: MultiplexGraph) -> np.ndarray:
+        """A bool for each type: the target, or without one every type that is not avoided."""
+        return np.asarray(graph.type_mask(self.target) & ~self.avoided(graph))
+
 
 _CHOICES = {
-    "preset": tuple(PRESETS),
     "conv": ("sym", "asym"),
     "base": ("merged", "union"),
     "init": ("autoencoder", "svd"),
@@ -115,38 +102,16 @@ def checked(name: str, value: Any) -> Any:
         return choices[choices.index(value)]
     if name not in _RANGES:
         return value.item() if isinstance(value, np.generic) else value
-    kind, low, high = _RANGES[name]
-    number: Any = value if isinstance(value, kind) and not isinstance(value, bool) else math.nan
+    number_type, low, high = _RANGES[name]
+    number: Any = value if isinstance(value, number_type) and not isinstance(value, bool) else math.nan
     if not low <= number <= high or number == math.inf:
         span = f"from {low} to {high}" if high < math.inf else f"of {low} or more"
-        raise InputError(f"{name} must be a {'whole ' * (kind is Integral)}number {span}, not {value!r}")
+        raise InputError(
+            f"{name} must be a {'whole ' * (number_type is Integral)}number {span}, not {value!r}"
+        )
     if name in ("learning_rate", "n_jobs") and not number:
         raise InputError(f"{name} must not be 0")
-    return int(number) if kind is Integral else float(number)
-
-
-def sized_for(graph: MultiplexGraph) -> Settings:
-    """The default settings, of which three follow the graph's size.
-
-    A sparse graph needs more layers to reach as far. A small one affords more negatives and more epochs.
-    """
-    mean_degree = 2 * graph.pairs.nnz / (graph.n_users + graph.n_items)
-    affordable = min(2_000_000 // graph.n_users, graph.n_items)
-    return replace(
-        DEFAULT,
-        layers=min(math.ceil(12 / mean_degree), 6),
-        negatives=min(max(affordable // 256, 1), 4) * 256,
-        epochs=min(max(60_000_000 // graph.pairs.nnz, 60), DEFAULT.epochs),
-    )
-
-
-def resolve(params: Mapping[str, Any], graph: MultiplexGraph | None = None) -> Settings:
-    """The preset's settings, overridden by those of `params` that are not None."""
-    given = {
-        f.name: checked(f.name, params[f.name]) for f in fields(Settings) if params.get(f.name) is not None
-    }
-    preset = PRESETS[checked("preset", params.get("preset"))]
-    return replace(sized_for(graph) if graph and preset is DEFAULT else preset, **given)
+    return int(number) if number_type is Integral else float(number)
 
 
 def resolve_threads(n_threads: Any) -> int | None:
@@ -160,3 +125,12 @@ def resolve_seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes(random_state.bytes(4))
     return checked("random_state", random_state)
+
+
+def __getattr__(name: str) -> Any:  # until the last importer has moved
+    if name not in ("PAPER", "resolve"):
+        raise AttributeError(name)
+    from dualhgcn_np.embedding import recipes
+    from dualhgcn_np.embedding.paper.settings import PAPER
+
+    return PAPER if name == "PAPER" else recipes.resolve

@@ -6,7 +6,6 @@ import numpy as np
 
 from dualhgcn_np.embedding.features import unit_rows
 from dualhgcn_np.embedding.fitting import Fit
-from dualhgcn_np.embedding.newcomers import embed_users
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.multiplex import MultiplexGraph, from_codes
 from dualhgcn_np.ranking.serving import DotProductServer
@@ -27,7 +26,7 @@ def explanation(fit: Fit, server: DotProductServer, user: int, item: int, k: int
         [np.ones(len(items), bool), types != used[:, None], np.arange(len(items)) != tried[:, None]]
     )
     copies = _copies(graph, user, items, types, keep)
-    queries = server.queries(copies, np.full(len(keep), user, np.int32), embed_users(fit, copies))
+    queries = server.queries(copies, np.full(len(keep), user, np.int32), fit.embed_users(copies))
     scores = server.score(queries, np.arange(len(keep) + 1), np.full(len(keep), item, np.int32))
     by_type, by_edge = np.split(scores[0] - scores[1:], [len(used)])
     type_order, edge_order = np.argsort(-by_type, kind="stable"), np.argsort(-by_edge, kind="stable")[:k]

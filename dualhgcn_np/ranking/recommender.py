@@ -9,7 +9,6 @@ import numpy as np
 from dualhgcn_np.data.archive import Archive, write_archive
 from dualhgcn_np.data.atomic import FilePath
 from dualhgcn_np.data.kinds import KINDS, assign_kinds, wanted_bits
-from dualhgcn_np.embedding import newcomers
 from dualhgcn_np.embedding.estimator import Estimator, training_threads
 from dualhgcn_np.embedding.model import DualHGCN, check_graph, target_name
 from dualhgcn_np.embedding.saving import fit_arrays, fit_header
@@ -130,8 +129,8 @@ class Recommender(Estimator):
         k, permitted = min(checked("k", k), graph.n_items), self._permitted(allowed, forbidden)
         missing = "ignore" if checked("unknown", unknown) == "popular" else "raise"
         if isinstance(users, MultiplexGraph):
-            rows = newcomers.users_with_events(graph, newcomers.with_known_type_names(users, graph))
-            ids, vectors = users.user_ids, newcomers.embed_users(self.embedding_.fitted(), rows)
+            rows = graph.users_with_events(users)
+            ids, vectors = users.user_ids, self.embedding_.fitted().embed_users(rows)
             queries = self._server.queries(rows, graph.user_index(ids, "ignore"), vectors)
             described = False if rows.user_attributes is None else rows.user_attributes.known
             strangers = ~((np.diff(rows.pairs.indptr) > 0) | described)

@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 
 from dualhgcn_np import DualHGCN, InputError, Recommender, load
 from dualhgcn_np.data.synthetic import generate_shop
-from dualhgcn_np.embedding import fitting, training
+from dualhgcn_np.embedding import training
 from dualhgcn_np.embedding.paper.learner import PaperLearner
 from dualhgcn_np.embedding.validation import ValidationScore, hold_out
 from tests.graphs import graphs
@@ -77,7 +77,7 @@ def test_the_default_stops_early_and_ends_on_every_edge(shop):
 
 def test_training_finds_hidden_pairs_from_a_poor_start(shop):
     train, hidden = hold_out(shop, None, np.random.default_rng(0).random(shop.pairs.nnz) < 0.2)
-    score = ValidationScore(train.pairs, hidden, 0)
+    score = ValidationScore(train.pairs, hidden, train.active[1], 0)
     before, after = (DualHGCN(dim=5, epochs=epochs, random_state=0).fit(train) for epochs in (0, 60))
     assert score(after.user_embeddings_, after.item_embeddings_) > 1.1 * score(
         before.user_embeddings_, before.item_embeddings_
@@ -96,7 +96,9 @@ def test_any_small_graph_gives_finite_embeddings(graph, preset):
 
 def test_similar_items_are_the_highest_cosines(shop):
     model = DualHGCN(epochs=5, random_state=0).fit(shop)
-    unit = model.item_embeddings_ / np.linalg.norm(model.item_embeddings_, axis=1, keepdims=True)
+    unit = model.item_embeddings_[:, :-2] / np.linalg.norm(
+        model.item_embeddings_[:, :-2], axis=1, keepdims=True
+    )
     table = model.similar_items(shop.item_ids[7], k=5)
     assert list(table["item"]) == list(shop.item_ids[np.argsort(-unit @ unit[7])[1:6]])
 
@@ -151,7 +153,7 @@ def test_a_checkpoint_of_other_edges_is_not_used(shop, tmp_path):
 
 def test_few_edges_train_without_validation():
     model = DualHGCN(random_state=0).fit(generate_shop(30, 20, 150))
-    assert len(model.history_["loss"]) == fitting.UNVALIDATED_EPOCHS
+    assert len(model.history_["loss"]) == model.settings_.unvalidated_epochs
     assert np.isnan(model.history_["validation"]).all()
 
 

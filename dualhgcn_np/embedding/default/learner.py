@@ -7,10 +7,10 @@ import scipy.sparse as sp
 
 from dualhgcn_np.data.kinds import BITS, assign_kinds, coded_pairs, wanted_bits
 from dualhgcn_np.embedding.attributes import encode, encoder_shapes, encoders
+from dualhgcn_np.embedding.default.settings import DefaultSettings
 from dualhgcn_np.embedding.features import incidence_features, unit_rows
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
-from dualhgcn_np.embedding.settings import Settings
-from dualhgcn_np.embedding.validation import wanted_edges
+from dualhgcn_np.embedding.validation import ValidationScore
 from dualhgcn_np.graph.limits import require_memory
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.softmax import Questions, Sides, Spans
@@ -29,9 +29,10 @@ from dualhgcn_np.nn.softmax import Negatives, SoftmaxLoss
 from dualhgcn_np.nn.sparse import inverse_power, scaled
 
 STARTING_POPULARITY = 0.5
+EMPHASES = 1.0, 0.8, 0.6, 0.4, 0.2, 1.3
 
 
-def _pair_weights(settings: Settings) -> np.ndarray:
+def _pair_weights(settings: DefaultSettings) -> np.ndarray:
     """By code. The union has a hyperedge for each type, so there a pair counts once for each of its kinds."""
     return np.asarray(BITS.sum(axis=1) if settings.base == "union" else BITS.any(axis=1))
 
@@ -43,13 +44,17 @@ class MaskedLearner(Learner):
     averaging = 0.92
 
     def __init__(
-        self, graph: MultiplexGraph, settings: Settings, seed: int, start: Trained | None = None
+        self, graph: MultiplexGraph, settings: DefaultSettings, seed: int, start: Trained | None = None
     ) -> None:
         width, taste, dtype = padded(settings.dim), taste_width(settings.dim), np.dtype(settings.dtype)
         vectors = 3 * graph.n_users + 10 * graph.n_items + 8 * settings.negatives
         require_memory(vectors * width * dtype.itemsize + 50 * graph.pairs.nnz, "training")
         self.settings, self._shapes = settings, self.weight_shapes(graph, settings)
-        self.kinds = assign_kinds(graph, settings.target, start and start.weights["type_kinds"])
+        self.kinds = assign_kinds(
+            graph,
+            settings.target and graph.types[settings.wanted(graph).argmax()],
+            start and start.weights["type_kinds"],
+        )
         self.emphasis = 1.0 if start is None else float(start.weights["emphasis"])
         self.pairs = MaskedPairs(coded_pairs(graph, self.kinds), _pair_weights(settings), dtype)
         self._encoders = encoders(graph, taste, start)
@@ -72,7 +77,7 @@ class MaskedLearner(Learner):
                 corner(value[name], start.weights[name].shape)[...] = start.weights[name]
             self._wake_unreached(np.random.default_rng(seed))
         self.loss = SoftmaxLoss(graph.pairs.shape, settings.negatives, settings.dim, dtype)
-        known = wanted_edges(graph, settings.target)
+        known = graph.pairs_of(settings.wanted(graph))
         bounds = known.indptr.astype(np.int64)
         self._known = Spans(bounds[:-1], bounds[1:], known.indices)
         self._d_z = Sides(*(aligned_zeros((n, width), dtype) for n in graph.pairs.shape))
@@ -88,17 +93,19 @@ class MaskedLearner(Learner):
             unreached = linked & ~self.embeddings()[1][:, :taste].any(axis=1)
             x[unreached, :taste] = unit_rows(rng.standard_normal((unreached.sum(), taste)))
 
-    def _starting_inputs(self, settings: Settings, seed: int) -> np.ndarray:
+    def _starting_inputs(self, settings: DefaultSettings, seed: int) -> np.ndarray:
         users, items = self.pairs.users, self.pairs.items
         shape = len(items.indptr) - 1, len(users.indptr) - 1
         matrix = sp.csr_array((np.ones(len(items.indices), np.float32), items.indices, items.indptr), shape)
         if settings.init == "svd":  # of D^-½·H·B^-½, whose singular vectors are the eigenvectors of Θ
             rows, columns = (inverse_power(np.diff(side.indptr), 0.5) for side in (items, users))
             matrix = scaled(matrix, rows, columns, np.float32)
-        return incidence_features(matrix, settings, np.random.default_rng(seed))
+        return incidence_features(
+            matrix, settings.init, settings.dim, settings.dtype, np.random.default_rng(seed)
+        )
 
     @staticmethod
-    def weight_shapes(graph: MultiplexGraph, settings: Settings) -> dict[str, tuple[int, ...]]:
+    def weight_shapes(graph: MultiplexGraph, settings: DefaultSettings) -> dict[str, tuple[int, ...]]:
         taste = taste_width(settings.dim)
         given = graph.user_attributes is not None, graph.item_attributes is not None
         shapes = parameter_shapes(graph.n_items, taste, given) | encoder_shapes(graph, taste)
@@ -148,6 +155,14 @@ class MaskedLearner(Learner):
         users, items = (z[:, : self.settings.dim].copy() for z in self.network.forward())
         return users, emphasized(items, self.emphasis)
 
+    def calibrate(self, score: ValidationScore) -> None:
+        users, items = self.embeddings()
+        scores = [score.by_user(users, emphasized(items.copy(), e)) for e in EMPHASES]
+        gains = np.array(scores) - scores[0]
+        self.emphasis = EMPHASES[
+            (gains.mean(axis=1) - gains.std(axis=1) / (2 * np.sqrt(gains.shape[1]))).argmax()
+        ]
+
 
 def emphasized(items: np.ndarray, factor: float) -> np.ndarray:
     """Scales the biases in the items' embeddings, in place."""
@@ -156,7 +171,7 @@ def emphasized(items: np.ndarray, factor: float) -> np.ndarray:
 
 
 def fold_in(
-    weights: Weights, settings: Settings, coded: sp.csr_array, inputs: np.ndarray | None
+    weights: Weights, settings: DefaultSettings, coded: sp.csr_array, inputs: np.ndarray | None
 ) -> np.ndarray:
     """Embeddings for users with the `coded` pairs and encoded attributes, while every item stays as it is."""
     matrix = sp.csr_array(

@@ -5,7 +5,7 @@ import numpy as np
 from dualhgcn_np.embedding.attributes import encode, encoder_shapes, encoders
 from dualhgcn_np.embedding.features import incidence_features, unit_rows
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
-from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.embedding.paper.settings import PaperSettings
 from dualhgcn_np.graph.limits import require_memory
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded
@@ -16,7 +16,7 @@ from dualhgcn_np.nn.network import SIDES, Network, parameter_shapes
 
 class PaperLearner(Learner):
     def __init__(
-        self, graph: MultiplexGraph, settings: Settings, seed: int, start: Trained | None = None
+        self, graph: MultiplexGraph, settings: PaperSettings, seed: int, start: Trained | None = None
     ) -> None:
         self._shapes = self.weight_shapes(graph, settings)
         require_memory(_bytes_needed(graph, settings, self._shapes["features"][0]), "training")
@@ -49,7 +49,7 @@ class PaperLearner(Learner):
         self.d_z = aligned_zeros(self.network.output.out.shape, settings.dtype)
 
     @staticmethod
-    def weight_shapes(graph: MultiplexGraph, settings: Settings) -> dict[str, tuple[int, ...]]:
+    def weight_shapes(graph: MultiplexGraph, settings: PaperSettings) -> dict[str, tuple[int, ...]]:
         members = sum(np.count_nonzero(m.count_nonzero(axis=axis)) for m in graph.matrices for axis in (0, 1))
         shapes = parameter_shapes(
             2 * len(graph.types) + 2, settings.dim, settings.layers, settings.intra, settings.inter
@@ -74,7 +74,7 @@ class PaperLearner(Learner):
         return z[:n_users].copy(), z[n_users:].copy()
 
 
-def _bytes_needed(graph: MultiplexGraph, settings: Settings, rows: int) -> int:
+def _bytes_needed(graph: MultiplexGraph, settings: PaperSettings, rows: int) -> int:
     """A lower bound: activations, the last layer's idle rows, weights with Adam's moments, and negatives."""
     width, hypergraphs = padded(settings.dim), len(graph.types) + 1
     vectors = 3 * settings.layers * rows + 2 * hypergraphs * (graph.n_users + graph.n_items)
@@ -85,7 +85,7 @@ def _bytes_needed(graph: MultiplexGraph, settings: Settings, rows: int) -> int:
 def initial_features(
     graph: MultiplexGraph,
     hypergraphs: DualHypergraphs,
-    settings: Settings,
+    settings: PaperSettings,
     rng: np.random.Generator,
     maps: Weights | None = None,
 ) -> np.ndarray:
@@ -97,12 +97,14 @@ def initial_features(
         if (given := attributes[group % 2]) is not None:
             rows[...] = given[hypergraphs.members[group]]
         else:
-            rows[...] = incidence_features(hypergraphs.incidences[group], settings, rng)
+            rows[...] = incidence_features(
+                hypergraphs.incidences[group], settings.init, settings.dim, settings.dtype, rng
+            )
     return features
 
 
 def _carried_features(
-    attributes: list[np.ndarray | None], hypergraphs: DualHypergraphs, settings: Settings, start: Trained
+    attributes: list[np.ndarray | None], hypergraphs: DualHypergraphs, settings: PaperSettings, start: Trained
 ) -> np.ndarray:
     """Old rows keep their features. A new row averages those of the nodes that share its hyperedges."""
     old = DualHypergraphs(start.graph.pairs, start.graph.matrices)

@@ -23,7 +23,7 @@ TYPES = {
     "type2": [[1, 0, 0, 0, 0], [0, 0, 0, 0, 0], [0, 0, 1, 1, 0], [0, 0, 0, 0, 0], [1, 0, 1, 0, 0], [0] * 5],
 }
 ADAM_STEPS = 3
-_UNUSED_SETTINGS = {"preset", "init", "dropout", "epochs", "dtype", "target"}
+_UNUSED_SETTINGS = {"preset", "init", "dropout", "epochs", "dtype", "target", "avoid", "horizon"}
 
 
 def reference_vectors(settings: Settings, seed: int) -> Weights:
