@@ -1,7 +1,7 @@
 """A softmax of each answer against negatives that a block of rows shares."""
 
 import math
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -22,22 +22,12 @@ class Negatives:
         shares = np.divide(chances, self._cumulative[-1], out=np.ones(len(chances)), where=chances > 0)
         self.log_weights = np.log(odds / (per_block * shares))
 
-    def at(self, shares: np.ndarray) -> np.ndarray:
-        """The items found at these shares, from 0 to 1, of the total chance."""
-        return np.searchsorted(self._cumulative, np.maximum(shares * self._cumulative[-1], 1e-300))
-
     def draw(self, blocks: int, key: int) -> np.ndarray:
         """(blocks, per_block) items, ascending in each block. Evenly spaced draws vary least."""
         rng, count = np.random.default_rng(key), blocks * self.per_block
-        drawn = self.at((np.arange(count) + rng.random()) / count).astype(np.int32)
+        points = (np.arange(1, count + 1) - rng.random()) / count * self._cumulative[-1]
+        drawn = np.searchsorted(self._cumulative, points).astype(np.int32)
         return rng.permuted(drawn.reshape(self.per_block, blocks), axis=1).T.copy()
-
-
-class Softmax(NamedTuple):
-    """A loss, and the items that were drawn for it. Only they and the answers have a gradient."""
-
-    loss: float
-    drawn: np.ndarray
 
 
 class SoftmaxLoss:
@@ -58,26 +48,28 @@ class SoftmaxLoss:
         most_blocks = min(math.ceil(shape[0] / rows_per_block), MOST_DRAWN // negatives + 1)
         self._d_drawn = aligned_zeros((most_blocks, m, width), dtype)
 
-    def value_and_gradient(
-        self, questions: Questions, negatives: Negatives, z: Sides, d_z: Sides, key: int
-    ) -> Softmax:
+    def draw(self, questions: Questions, negatives: Negatives, key: int) -> Drawn:
+        """Each block's negatives. Of the items, only they and the answers are read, and have a gradient."""
+        active = np.count_nonzero(questions.answers.stops > questions.answers.starts)
+        blocks = min(math.ceil(active / self.rows_per_block), len(self._d_drawn))
+        return Drawn(negatives.draw(blocks, key), negatives.log_weights, self._d_drawn[:blocks])
+
+    def value_and_gradient(self, questions: Questions, drawn: Drawn, z: Sides, d_z: Sides) -> float:
         """With S the derivatives by each dot product, sets ∂users = S·items, and adds Sᵀ·users to ∂items."""
-        answers = questions.answers
+        answers, blocks = questions.answers, len(drawn.items)
         active = np.flatnonzero(answers.stops > answers.starts)
         d_z.users.fill(0)
-        if not len(active):
-            return Softmax(0.0, np.zeros(0, np.int32))
-        blocks = min(math.ceil(len(active) / self.rows_per_block), len(self._d_drawn))
+        if not blocks:
+            return 0.0
         cuts, losses = np.arange(blocks + 1) * len(active) // blocks, np.zeros(blocks)
-        drawn = Drawn(negatives.draw(blocks, key), negatives.log_weights, self._d_drawn)
         slopes = np.empty(len(answers.indices), z.users.dtype)
         shared_softmax(
             blocks, cuts, active, questions, z, self.dim, drawn, self._scratch, slopes, d_z.users, losses
         )
-        for items, gradients in zip(drawn.items, drawn.gradients, strict=False):
+        for items, gradients in zip(drawn.items, drawn.gradients, strict=True):
             add_rows(items, gradients, d_z.items)
-        # Each worker adds to its own range of items.
-        bounds = [0, *negatives.at(np.arange(1, workers()) / workers()), len(z.items)]
-        tasks = np.array([(0, len(z.users), *bounds[n : n + 2]) for n in range(workers())])
+        # Each worker adds to its own range of items, which holds an equal share of the first block's draws.
+        middle = drawn.items[0, np.arange(1, workers()) * drawn.items.shape[1] // workers()]
+        tasks = np.array([(0, len(answers.starts), *span) for span in pairwise([0, *middle, len(z.items)])])
         add_transposed_product(len(tasks), tasks, *answers, slopes, z.users, d_z.items)
-        return Softmax(float(losses.sum()), drawn.items.ravel())
+        return float(losses.sum())
