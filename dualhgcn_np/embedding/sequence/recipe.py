@@ -1,0 +1,49 @@
+"""The recipe for the very next item, and what its fitted model can do."""
+
+import numpy as np
+
+from dualhgcn_np.embedding.attributes import encode
+from dualhgcn_np.embedding.fit import Fit
+from dualhgcn_np.embedding.learner import Weights, corner
+from dualhgcn_np.embedding.recipe import Recipe
+from dualhgcn_np.embedding.sequence.histories import Histories
+from dualhgcn_np.embedding.sequence.learner import SequenceLearner, embed_histories, parameter_shapes
+from dualhgcn_np.embedding.sequence.settings import SequenceSettings
+from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.kernels.vectors import padded, padded_copy
+from dualhgcn_np.lazy import lazy
+from dualhgcn_np.nn.parameters import Parameters
+
+
+class SequenceFit(Fit):
+    settings: SequenceSettings
+
+    @property
+    def width(self) -> int:
+        return self.settings.dim - 1
+
+    def embed(self, graph: MultiplexGraph) -> tuple[np.ndarray, np.ndarray]:
+        return SequenceLearner(graph, self.settings, self.seed, self.trained).embeddings()
+
+    def embed_users(self, users: MultiplexGraph) -> np.ndarray:
+        histories = Histories(users, self.weights["counted"] > 0)
+        attributes = encode(users, self.weights, "users", self.settings.dtype)
+        return embed_histories(self._parameters, self.settings.dim, self._inputs, histories, attributes)
+
+    def restricted_weights(self, users: np.ndarray, items: np.ndarray) -> Weights:
+        return self.weights | {name: self.weights[name][items] for name in ("X", "own", "freedom", "inputs")}
+
+    @lazy
+    def _parameters(self) -> Parameters:
+        shapes = parameter_shapes(self.graph, len(self.graph.types), padded(self.settings.dim))
+        parameters = Parameters(shapes, self.settings.dtype)
+        for name, array in parameters.value.items():
+            corner(array, self.weights[name].shape)[...] = self.weights[name]
+        return parameters
+
+    @lazy
+    def _inputs(self) -> np.ndarray:
+        return padded_copy(self.weights["inputs"])
+
+
+RECIPE = Recipe(SequenceSettings, SequenceLearner, SequenceFit)
