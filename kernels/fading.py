@@ -46,7 +46,7 @@ def fade_forward(chain: int, worker: int, chains: Chains, fading: Fading, sums: 
                 x = weight * load(fading.inputs, at(chains.items, event), column)
                 x = drop(x, fading.key, event * width + column, fading.threshold)
                 for k in range(n_rates):
-                    rate = splat(sums, at(fading.rates, k) if at(chains.later, event) else 1)
+                    rate = splat(sums, at(fading.rates, k) if chains.later[event] else 1)
                     store(sums, top + k, column, rate * load(sums, top + k, column) + x)
 
 
@@ -73,7 +73,7 @@ def fade_backward(
             for column in range(0, width, LANES):
                 d_x = splat(d_sums, 0)
                 for k in range(n_rates):
-                    rate = splat(d_sums, at(fading.rates, k) if at(chains.later, event) else 1)
+                    rate = splat(d_sums, at(fading.rates, k) if chains.later[event] else 1)
                     d_x += load(d_sums, top + k, column)
                     store(d_sums, top + k, column, rate * load(d_sums, top + k, column))
                 d_x = drop(d_x, fading.key, event * width + column, fading.threshold)
@@ -145,7 +145,13 @@ def _inverse_length(x: np.ndarray, row: int) -> float:
 
 @threaded
 def items_forward(
-    block: int, worker: int, items: np.ndarray, last: int, freedom: np.ndarray, z: ItemTables, scales: np.ndarray
+    block: int,
+    worker: int,
+    items: np.ndarray,
+    last: int,
+    freedom: np.ndarray,
+    z: ItemTables,
+    scales: np.ndarray,
 ) -> None:
     """inputs = unit(x) and outputs = unit(inputs + freedom·own), but with a bias at the `last` coordinate."""
     for j in items[block * ROWS_PER_BLOCK : (block + 1) * ROWS_PER_BLOCK]:

@@ -9,12 +9,13 @@ import numpy as np
 from dualhgcn_np.embedding.default import recipe as default
 from dualhgcn_np.embedding.paper import recipe as paper
 from dualhgcn_np.embedding.recipe import Recipe
+from dualhgcn_np.embedding.sequence import recipe as sequence
 from dualhgcn_np.embedding.settings import Settings, TypeNames, checked
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.clock import NEXT, duration
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 
-RECIPES: dict[str, Recipe] = {"paper": paper.RECIPE, "default": default.RECIPE}
+RECIPES: dict[str, Recipe] = {"paper": paper.RECIPE, "default": default.RECIPE, "sequence": sequence.RECIPE}
 PRESETS = "paper", "default"
 SETTING_NAMES = tuple(dict.fromkeys(f.name for recipe in RECIPES.values() for f in fields(recipe.settings)))
 

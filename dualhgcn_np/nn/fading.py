@@ -68,9 +68,9 @@ class FadingHyperedges:
 class FadingNetwork:
     """From the hyperedges' sums sᵏ of up to `rows` users, or moments of users, to their embeddings z:
 
-        mᵏ = √dim · unit(sᵏ)
-        h = Σₖ gates[k] ⊙ mᵏ + Σ_branches (ReLU([m¹ … mᴷ]·W₁ + b₁)·W₂ + b₂) + attributes·W_users
-        z = gain ⊙ unit(h) / τ,   but for its last coordinate, a 1 that meets the items' biases
+    mᵏ = √dim · unit(sᵏ)
+    h = Σₖ gates[k] ⊙ mᵏ + Σ_branches (ReLU([m¹ … mᴷ]·W₁ + b₁)·W₂ + b₂) + attributes·W_users
+    z = gain ⊙ unit(h) / τ,   but for its last coordinate, a 1 that meets the items' biases
     """
 
     def __init__(self, parameters: Parameters, rows: int, dim: int) -> None:
@@ -82,7 +82,9 @@ class FadingNetwork:
         each, side_by_side = np.arange(rows), np.arange(rows * n_rates).reshape(rows, n_rates).T.copy()
         self.branches = [
             (
-                GroupedDense(parameters, f"hidden{n}", [Run(0, rows, 0, n_rates)], side_by_side, rectify=True),
+                GroupedDense(
+                    parameters, f"hidden{n}", [Run(0, rows, 0, n_rates)], side_by_side, rectify=True
+                ),
                 GroupedDense(parameters, f"output{n}", [Run(0, rows, 0, 1)], each[None], extra_rows=each),
             )
             for n in range(BRANCHES)

@@ -131,7 +131,10 @@ class MaskedLearner(Learner):
         self.pairs.hide(self.settings.dropout, wanted_bits(self.settings.target), key)
         z = Sides(*self.network.forward())
         self._d_z.items.fill(0)
-        loss, _ = self.loss.value_and_gradient(self._questions(), self._negatives(), z, self._d_z, key)
+        questions = self._questions()
+        loss = self.loss.value_and_gradient(
+            questions, self.loss.draw(questions, self._negatives(), key), z, self._d_z
+        )
         self.network.backward(*self._d_z)
         return loss
 

@@ -17,7 +17,9 @@ class Histories:
     """
 
     def __init__(self, graph: MultiplexGraph, counted: np.ndarray) -> None:
-        self.events = events = graph.events if counted.all() else graph.events.take(counted[graph.events.types])
+        self.events = events = (
+            graph.events if counted.all() else graph.events.take(counted[graph.events.types])
+        )
         if events.times is None:
             raise InputError("the next item follows from the order of events, but these have no times")
         self.later = begins_run([events.users, events.times])

@@ -47,7 +47,9 @@ def embed_histories(
     embeddings = np.empty((n_users, dim), inputs.dtype)
     for first in range(0, n_users, MOST_ROWS):
         users = np.arange(first, min(first + MOST_ROWS, n_users))
-        z = network.forward(histories.latest(users), inputs, None if attributes is None else attributes[users])
+        z = network.forward(
+            histories.latest(users), inputs, None if attributes is None else attributes[users]
+        )
         embeddings[users] = z[: len(users), :dim]
     unknown = histories.starts[1:] == histories.starts[:-1]
     embeddings[unknown if attributes is None else unknown & ~attributes.any(axis=1), :-1] = 0
@@ -67,9 +69,13 @@ class SequenceLearner(Learner):
         vectors = 16 * graph.n_items + graph.n_users + 40 * MOST_ROWS + 12 * settings.negatives
         require_memory(vectors * width * dtype.itemsize + 120 * graph.n_events, "training")
         self.settings, self._shapes = settings, self.weight_shapes(graph, settings)
-        self.counted = ~settings.avoided(graph) & (np.bincount(graph.events.types, minlength=len(graph.types)) > 0)
+        self.counted = ~settings.avoided(graph) & (
+            np.bincount(graph.events.types, minlength=len(graph.types)) > 0
+        )
         if start is not None:
-            self.counted = np.pad(start.weights["counted"] > 0, (0, len(graph.types) - len(start.graph.types)))
+            self.counted = np.pad(
+                start.weights["counted"] > 0, (0, len(graph.types) - len(start.graph.types))
+            )
         self.histories = Histories(graph, self.counted)
         self.lessons = Lessons(self.histories, settings.wanted(graph), graph.n_items)
 
@@ -83,7 +89,10 @@ class SequenceLearner(Learner):
         active = np.bincount(self.histories.events.items, minlength=graph.n_items) > 0
         self.negatives = Negatives(active * (asked + 1.0) ** settings.negative_power, settings.negatives)
 
-        rng, biases = np.random.default_rng(seed), 0.5 * np.log((asked + 1) / (asked[active].sum() / max(active.sum(), 1) + 1))
+        rng, biases = (
+            np.random.default_rng(seed),
+            0.5 * np.log((asked + 1) / (asked[active].sum() / max(active.sum(), 1) + 1)),
+        )
         self.parameters.value["own"][:, dim - 1] = biases / freedom
         self._chances = self.lessons.chances()
         self._per_epoch = math.ceil(self._chances.sum())
@@ -95,7 +104,9 @@ class SequenceLearner(Learner):
             self._favour_new_moments(start, graph)
         self.steps_per_epoch = math.ceil(self._per_epoch / self._rows)
         self.network = FadingNetwork(self.parameters, self._rows, dim)
-        self.loss = SoftmaxLoss((self._rows, graph.n_items), settings.negatives, dim, dtype, rows_per_block=BLOCK)
+        self.loss = SoftmaxLoss(
+            (self._rows, graph.n_items), settings.negatives, dim, dtype, rows_per_block=BLOCK
+        )
         self._d_users = aligned_zeros((self._rows, width), dtype)
 
     def _start(self, graph: MultiplexGraph, rng: np.random.Generator) -> None:
@@ -103,14 +114,21 @@ class SequenceLearner(Learner):
         value, dim = self.named()[0], self.settings.dim
         pairs = graph.pairs_of(self.counted).T.tocsr()
         rows, columns = (inverse_power(pairs.sum(axis=axis), 0.5) for axis in (1, 0))
-        value["X"][:] = incidence_features(scaled(pairs, rows, columns, np.float32), "svd", dim, np.float32, rng)
-        value["X"][:] = XS * (SVD * value["X"] + (1 - SVD) * unit_rows(rng.standard_normal(value["X"].shape)) * (rows > 0)[:, None])
+        value["X"][:] = incidence_features(
+            scaled(pairs, rows, columns, np.float32), "svd", dim, np.float32, rng
+        )
+        value["X"][:] = XS * (
+            SVD * value["X"]
+            + (1 - SVD) * unit_rows(rng.standard_normal(value["X"].shape)) * (rows > 0)[:, None]
+        )
         value["gates"][:], value["gain"][:] = 1 / len(fading.RATES), 1
         for branch in range(fading.BRANCHES):
             weights = value[f"hidden{branch}.weights"]
             weights[:] = glorot(rng, len(fading.RATES) * dim, dim).reshape(weights.shape)
 
-    def _take_up(self, start: Trained, graph: MultiplexGraph, active: np.ndarray, rng: np.random.Generator) -> None:
+    def _take_up(
+        self, start: Trained, graph: MultiplexGraph, active: np.ndarray, rng: np.random.Generator
+    ) -> None:
         """An item with its first events starts among its users' other items, or else anywhere."""
         value, old = self.named()[0], start.weights
         for name, array in value.items():
@@ -137,7 +155,11 @@ class SequenceLearner(Learner):
     def weight_shapes(graph: MultiplexGraph, settings: SequenceSettings) -> dict[str, tuple[int, ...]]:
         n_types, table = len(graph.types), (graph.n_items, settings.dim)
         shapes = parameter_shapes(graph, n_types, settings.dim) | encoder_shapes(graph, settings.dim)
-        return shapes | dict.fromkeys(("X", "own", "inputs"), table) | {"freedom": table[:1], "counted": (n_types,)}
+        return (
+            shapes
+            | dict.fromkeys(("X", "own", "inputs"), table)
+            | {"freedom": table[:1], "counted": (n_types,)}
+        )
 
     def weights(self) -> Weights:
         """Call `embeddings` first: it computes `inputs`, from which a visitor is embedded."""
@@ -156,7 +178,9 @@ class SequenceLearner(Learner):
         rng = np.random.default_rng(key)
         moments = self.lessons.order(self._chances, self._per_epoch, rng)
         for first in range(0, len(moments), self._rows):
-            yield self._pass(self.lessons.batch(moments[first : first + self._rows]), int(rng.integers(2**62)))
+            yield self._pass(
+                self.lessons.batch(moments[first : first + self._rows]), int(rng.integers(2**62))
+            )
 
     def loss_and_gradient(self, key: int) -> float:
         """The first step of an epoch."""

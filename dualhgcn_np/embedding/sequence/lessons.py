@@ -74,6 +74,9 @@ class Lessons:
         starts, stops = self.starts[moments], self.stops[moments]
         bounds = np.concatenate([[0], np.cumsum(counts := stops - starts)])
         items = self.items[np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])]
-        answers, known = Spans(bounds[:-1], bounds[1:], items), Spans(self.known_starts[moments], stops, self.items)
+        answers, known = (
+            Spans(bounds[:-1], bounds[1:], items),
+            Spans(self.known_starts[moments], stops, self.items),
+        )
         weights = counts**-0.5 / np.sqrt(counts).sum()
         return Batch(users, self.histories.chains(users, ends, follows), Questions(answers, known, weights))
