@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.checkers.bugs import BUGS
 from benchmarks.checkers.functions import FUNCTIONS
+from benchmarks.checkers.reported import REPORTS, problems
 from dualhgcn_np.data.synthetic import generate_shop
 from dualhgcn_np.embedding.checking import (
     autoencoder_problem,
@@ -92,7 +93,7 @@ def bug_case(name, seed):
     raise RuntimeError(f"the bug {name!r} no longer changes any gradient")
 
 
-def cases(seed):
+def planted(seed):
     for name in BUGS:
         yield bug_case(name, seed)
     for name, options in CORRECT_MODELS.items():
@@ -101,3 +102,13 @@ def cases(seed):
         loss, gradient, params = make(np.random.default_rng(seed))
         params = {key: np.array(array, float) for key, array in params.items()}
         yield Case(name, (loss, gradient, params), frozenset())
+
+
+def reported(seed):
+    for name in REPORTS:
+        right, wrong = problems(name, seed)
+        yield Case(name, wrong, frozenset(["x"]))
+        yield Case(f"{name}, put right", right, frozenset())
+
+
+SUITES = {"planted": planted, "reported": reported}

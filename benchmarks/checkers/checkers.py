@@ -3,6 +3,7 @@
 A checker with a tolerance may return a dict instead, of setting -> names, with its default first.
 """
 
+from functools import wraps
 from unittest.mock import patch
 
 import numpy as np
@@ -12,6 +13,7 @@ from dualhgcn_np.gradcheck import check_gradients
 
 ABSOLUTE = [0.0, *(10.0**-n for n in range(15))]
 RELATIVE = [0.0, *(10.0**-n for n in range(1, 9))]
+STEPS = 1e-2, 1e-4, 1e-6, 1e-8
 
 
 def ours(loss, gradient, params, seed):
@@ -23,7 +25,7 @@ def _settings(default, rejected):
     return {f"atol {atol:g}, rtol {rtol:g}": rejected(atol, rtol) for atol, rtol in tolerances}
 
 
-def scipy_check_grad(loss, gradient, params, seed):
+def scipy_check_grad(loss, gradient, params, seed, step=2**-26):
     """One call per array. SciPy returns an error and sets no limit, so the default here is PyTorch's atol."""
     claimed, errors = gradient(params), {}
     for name, x in params.items():
@@ -31,6 +33,7 @@ def scipy_check_grad(loss, gradient, params, seed):
             lambda flat, name=name, x=x: _or_nan(loss, params | {name: flat.reshape(x.shape)}),
             lambda flat, name=name: np.ravel(claimed[name]),
             x.ravel(),
+            epsilon=step,
         )
     norms = {name: np.linalg.norm(array) for name, array in claimed.items()}
     return _settings(
@@ -65,7 +68,7 @@ def torch_gradcheck(loss, gradient, params, **options):
     return torch.autograd.gradcheck(Function.apply, tensors, raise_exception=False, **options)
 
 
-def _torch(loss, gradient, params, fast_mode):
+def _torch(loss, gradient, params, fast_mode, step):
     """Records what gradcheck compares, so that one run gives its verdict on each array at each tolerance.
 
     This favours it: left alone, it stops at the first wrong array, and fast mode then reruns in slow mode.
@@ -78,7 +81,7 @@ def _torch(loss, gradient, params, fast_mode):
         return True
 
     with patch("torch.allclose", record):
-        finished = torch_gradcheck(loss, gradient, params, fast_mode=fast_mode, atol=1.0)
+        finished = torch_gradcheck(loss, gradient, params, fast_mode=fast_mode, atol=1.0, eps=step)
     if not finished:  # its own checks objected, such as that two backward passes differ
         return _settings((1e-5, 1e-3), lambda atol, rtol: list(params))
     names = np.repeat(list(params), [len(error) for error, _, _ in compared])
@@ -90,12 +93,25 @@ def _torch(loss, gradient, params, fast_mode):
     )
 
 
-def torch_slow(loss, gradient, params, seed):
-    return _torch(loss, gradient, params, fast_mode=False)
+def torch_slow(loss, gradient, params, seed, step=1e-6):
+    return _torch(loss, gradient, params, fast_mode=False, step=step)
 
 
-def torch_fast(loss, gradient, params, seed):
-    return _torch(loss, gradient, params, fast_mode=True)
+def torch_fast(loss, gradient, params, seed, step=1e-6):
+    return _torch(loss, gradient, params, fast_mode=True, step=step)
+
+
+def at_every_step(checker):
+    """A peer with its step as a further setting. Other checkers stay as they are."""
+
+    @wraps(checker)
+    def stepped(*arguments):
+        answers = checker(*arguments)
+        for step in STEPS:
+            answers |= {f"{each}, step {step:g}": names for each, names in checker(*arguments, step).items()}
+        return answers
+
+    return stepped if checker in (scipy_check_grad, torch_slow, torch_fast) else checker
 
 
 CHECKERS = {checker.__name__: checker for checker in (ours, scipy_check_grad, torch_slow, torch_fast)}

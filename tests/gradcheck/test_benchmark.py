@@ -6,6 +6,7 @@ from benchmarks.checkers import checkers
 from benchmarks.checkers.__main__ import main
 from benchmarks.checkers.bugs import BUGS
 from benchmarks.checkers.cases import CORRECT_MODELS, bug_case, model_problem
+from benchmarks.checkers.reported import REPORTS
 from dualhgcn_np.gradcheck import assert_gradients, check_gradients
 from tests.gradcheck import test_command
 from tests.graphs import awkward_graph
@@ -73,7 +74,6 @@ def rejects_everything(loss, gradient, params, seed):
 
 
 def test_one_function_adds_a_checker(capsys):
-    main([f"{__name__}:rejects_everything", "--seeds", "1"])
+    main([f"{__name__}:rejects_everything", "--seeds", "1", "--cases", "reported"])
     row = capsys.readouterr().out.splitlines()[2].split(" | ")
-    assert row[2] == f"{len(BUGS)} / {len(BUGS)}"
-    assert row[4] == f"{len(CORRECT_MODELS)} / {len(CORRECT_MODELS)}"
+    assert row[2] == row[4] == f"{len(REPORTS)} / {len(REPORTS)}"
