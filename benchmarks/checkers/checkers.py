@@ -20,6 +20,10 @@ def ours(loss, gradient, params, seed):
     return check_gradients(loss, gradient, params, random_state=seed).failed
 
 
+def ours_complex_step(loss, gradient, params, seed):
+    return check_gradients(loss, gradient, params, complex_step=True, random_state=seed).failed
+
+
 def _settings(default, rejected):
     tolerances = [default, *((atol, rtol) for atol in ABSOLUTE for rtol in RELATIVE)]
     return {f"atol {atol:g}, rtol {rtol:g}": rejected(atol, rtol) for atol, rtol in tolerances}
@@ -114,4 +118,7 @@ def at_every_step(checker):
     return stepped if checker in (scipy_check_grad, torch_slow, torch_fast) else checker
 
 
-CHECKERS = {checker.__name__: checker for checker in (ours, scipy_check_grad, torch_slow, torch_fast)}
+CHECKERS = {
+    checker.__name__: checker
+    for checker in (ours, ours_complex_step, scipy_check_grad, torch_slow, torch_fast)
+}

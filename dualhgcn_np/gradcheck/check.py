@@ -1,7 +1,7 @@
 """The entry points."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,16 @@ from dualhgcn_np.gradcheck.examiner import Examiner
 from dualhgcn_np.gradcheck.objective import EPS, Gradient, Loss, Objective, Point, Problem, repeat_problem
 from dualhgcn_np.gradcheck.precision import choose_dtypes, loss_dtype
 from dualhgcn_np.gradcheck.report import GradientReport, ParameterResult, WrongEntry
+from dualhgcn_np.gradcheck.tails import tail_error
 from dualhgcn_np.gradcheck.tree import Arrays, is_narrow
 from dualhgcn_np.gradcheck.vjp import Projection
+
+
+class Options(NamedTuple):
+    elementwise: bool
+    complex_step: bool
+    rtol: float
+    rng: np.random.Generator
 
 
 def check_gradients(
@@ -22,6 +30,7 @@ def check_gradients(
     params: Any,
     *,
     elementwise: bool = False,
+    complex_step: bool = False,
     rtol: float = 1e-7,
     random_state: int | np.random.Generator | None = 0,
 ) -> GradientReport:
@@ -30,10 +39,12 @@ def check_gradients(
     params: an array, or any nesting of lists, tuples and dicts of arrays. Both functions receive copies.
     loss(params) is a number, and gradient(params) is nested like params.
     elementwise: also locate the wrong entries of each wrong array.
+    complex_step: also judge slopes too small for differences, in code that runs on complex numbers.
     rtol: the relative error that is always accepted; raise it for a gradient that is approximate on purpose.
         The error of the differences themselves is measured and allowed on top.
     """
-    return _check(Objective(loss, gradient, params), elementwise, rtol, np.random.default_rng(random_state))
+    options = Options(elementwise, complex_step, rtol, np.random.default_rng(random_state))
+    return _check(Objective(loss, gradient, params), options)
 
 
 def check_vjp(
@@ -42,6 +53,7 @@ def check_vjp(
     x: Any,
     *,
     elementwise: bool = False,
+    complex_step: bool = False,
     rtol: float = 1e-7,
     random_state: int | np.random.Generator | None = 0,
 ) -> GradientReport:
@@ -52,7 +64,7 @@ def check_vjp(
     """
     rng = np.random.default_rng(random_state)
     with np.errstate(all="ignore"):
-        return _check(Projection(f, vjp, x, rng), elementwise, rtol, rng)
+        return _check(Projection(f, vjp, x, rng), Options(elementwise, complex_step, rtol, rng))
 
 
 def assert_gradients(loss: Loss, gradient: Gradient, params: Any, **options: Any) -> GradientReport:
@@ -86,14 +98,14 @@ def in_place(values: Arrays, gradients: Arrays, run: Callable[[], float]) -> Pro
 
 
 @np.errstate(all="ignore")  # trial steps may overflow or leave the domain
-def _check(objective: Objective, elementwise: bool, rtol: float, rng: np.random.Generator) -> GradientReport:
-    if not 0 < rtol < 1:
-        raise InputError(f"rtol must lie between 0 and 1, not {rtol}")
+def _check(objective: Objective, options: Options) -> GradientReport:
+    if not 0 < options.rtol < 1:
+        raise InputError(f"rtol must lie between 0 and 1, not {options.rtol}")
     choose_dtypes(objective)
     results: dict[str, ParameterResult] = {}
     loss, gradients = objective.raw_loss({}), objective.gradient({})
     try:
-        dtype = loss_dtype(objective, loss, rng)
+        dtype = loss_dtype(objective, loss, options.rng)
         objective.eps = float(np.finfo(dtype).eps)
         faults = objective.faults(gradients)
         problem = _loss_problem(objective, loss, dtype)
@@ -103,7 +115,7 @@ def _check(objective: Objective, elementwise: bool, rtol: float, rng: np.random.
             if result is None:
                 x, claimed = objective.params[name], gradients[name].astype(np.float64)
                 point = Point(objective, name, x.ravel(), loss, claimed.ravel())
-                result = _check_array(point, gradients, elementwise, rtol, rng)
+                result = _check_array(point, gradients, options)
             result.evaluations = objective.loss_evaluations - before
             results[name] = result
     finally:
@@ -147,9 +159,8 @@ def _screen(name: str, params: Arrays, gradients: Arrays, faults: dict[str, str]
     return ParameterResult(shape, False, faults[name]) if name in faults else None
 
 
-def _check_array(
-    point: Point, gradients: Arrays, elementwise: bool, rtol: float, rng: np.random.Generator
-) -> ParameterResult:
+def _check_array(point: Point, gradients: Arrays, options: Options) -> ParameterResult:
+    elementwise, complex_step, rtol, rng = options
     shape = gradients[point.name].shape
     if gradients[point.name].dtype == np.float32:
         rtol = max(rtol, 1e-5)
@@ -172,6 +183,12 @@ def _check_array(
         notes.append(f"zero to within {verdict.tolerance / verdict.line.weights.max():.0e}")
     if examiner.only_here:
         notes.append("right at points close by, yet the loss has no kink here")
+    if complex_step and result.ok:
+        if np.isnan(error := tail_error(examiner.point, verdict, rng)):
+            notes.append("the code does not follow a complex step")
+        elif error:
+            cause = "lost in rounding: a tiny slope is wrong, as from 1 - y² where y has rounded to 1"
+            return ParameterResult(shape, False, cause, error=error)
     result.note = "; ".join(notes)
     if not result.ok:
         result.cause, result.error = diagnose(examiner, verdict, gradients)

@@ -55,6 +55,15 @@ class Objective:
         except (ArithmeticError, ValueError, RuntimeWarning):
             return np.nan
 
+    def complex_loss(self, name: str, x: np.ndarray) -> np.ndarray:
+        self.loss_evaluations += 1
+        arguments = {key: each.astype(complex) for key, each in self.params.items()}
+        arguments[name].ravel()[:] = x
+        return self._complex_number(self._loss(self.tree.build(arguments)))
+
+    def _complex_number(self, result: Any) -> np.ndarray:
+        return np.asarray(result)
+
     def gradient(self, changed: Arrays) -> Arrays:
         """Call right after the loss at the same point: a backward pass may read what the forward one left."""
         self.gradient_evaluations += 1

@@ -24,8 +24,10 @@ class Tree:
 
     def flatten(self, nested: Any, what: str) -> Arrays:
         """The arrays of something that should be nested alike. What is missing or None is left out."""
-        pairs = self._match(self._nesting, nested, None, what)
-        return {path: real_array(leaf, f"{what} {path!r}") for path, leaf in pairs}
+        return {path: real_array(leaf, f"{what} {path!r}") for path, leaf in self.parts(nested, what)}
+
+    def parts(self, nested: Any, what: str) -> Iterator[tuple[str, Any]]:
+        return self._match(self._nesting, nested, None, what)
 
     def _take_apart(self, nested: Any, path: str | None) -> "_Leaf | _Branch":
         if nested is None:

@@ -45,6 +45,10 @@ class Projection(Objective):
         self.magnitude = self.magnitude or norm(terms)
         return float(terms.sum())
 
+    def _complex_number(self, result: Any) -> np.ndarray:
+        pairs = ((self._cotangent[name], np.asarray(y)) for name, y in self._outputs.parts(result, "f"))
+        return np.asarray(sum(u[u != 0] @ y[u != 0] for u, y in pairs))
+
     def _pull_back(self, x: Any) -> Any:
         cotangent = {
             name: np.array(self._factor * u, self._last[name].dtype) for name, u in self._cotangent.items()

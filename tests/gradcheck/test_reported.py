@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from benchmarks.checkers.reported import REPORTS
+from benchmarks.checkers.reported import REPORTS, problems
+from dualhgcn_np.gradcheck import check_gradients, check_vjp
 
 NAN = np.nan
+NO_COMPLEX = {"JAX 40342", "JAX 39797"}
+TINY = NO_COMPLEX | {"JAX 39794", "TensorFlow 126524"}
 # report: (right, wrong), for a cotangent of ones
 PRINTED = {
     "JAX 37635": ([9.8108, 9.8196, 9.8261], [-5.8807e-2, -4.9990e-2, -4.3471e-2]),
@@ -41,3 +44,23 @@ def test_a_rebuilt_bug_is_the_reported_one(name):
     if printed := PRINTED.get(name.partition(":")[0]):
         assert_allclose(right, printed[0], rtol=1e-4)
         assert_allclose(wrong, printed[1], rtol=1e-4)
+
+
+@pytest.mark.parametrize(("complex_step", "missed"), [(False, TINY), (True, NO_COMPLEX)])
+def test_the_published_score(complex_step, missed):
+    for name in REPORTS:
+        right, wrong = (check_gradients(*each, complex_step=complex_step) for each in problems(name, 0))
+        assert right.ok, name
+        assert wrong.ok == (name.partition(":")[0] in missed), name
+
+
+def test_a_complex_step_sees_a_tail_beside_strong_slopes_and_says_when_it_cannot():
+    x = np.array([0.5, 20, -1])
+    assert check_vjp(np.tanh, lambda x, u: u / np.cosh(x) ** 2, x, complex_step=True).ok
+    report = check_vjp(np.tanh, lambda x, u: u * (1 - np.tanh(x) ** 2), x, complex_step=True)
+    assert "lost in rounding" in str(report)
+    report = check_vjp(
+        lambda x: np.tanh(x.astype(float)), lambda x, u: u / np.cosh(x) ** 2, x, complex_step=True
+    )
+    assert report.ok
+    assert "does not follow a complex step" in str(report)
