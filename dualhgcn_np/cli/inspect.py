@@ -3,6 +3,7 @@
 import argparse
 import json
 
+from dualhgcn_np.cli.attributes import attribute_facts, attribute_report
 from dualhgcn_np.cli.reading import add_reading_options, read_graph
 from dualhgcn_np.data.export import open_output
 from dualhgcn_np.graph.ids import quote_some, shown
@@ -17,17 +18,12 @@ def run(arguments: argparse.Namespace) -> None:
     graph = read_graph(arguments)
     facts = graph.summary()
     if arguments.json:
-        print(json.dumps(facts, indent=2))
+        print(json.dumps(facts | attribute_facts(graph), indent=2))
         return
-    rows = []
-    for side, ids, attributes in (
-        ("users", graph.user_ids, graph.user_attributes),
-        ("items", graph.item_ids, graph.item_attributes),
-    ):
-        rows.append((side, len(ids), quote_some(ids)))
-        if attributes is not None:
-            width = attributes.values.shape[1]
-            rows.append(("  with attributes", attributes.known.sum(), f"{width:,} column{'s' * (width > 1)}"))
+    rows = [
+        (side, len(ids), quote_some(ids))
+        for side, ids in (("users", graph.user_ids), ("items", graph.item_ids))
+    ]
     rows.append(("edges", facts["edges"], ""))
     rows += [(f"  {shown(name)}", count, "") for name, count in facts["types"].items()]
     rows.append(("duplicates", facts["duplicates"], "rows that repeat an edge"))
@@ -36,3 +32,4 @@ def run(arguments: argparse.Namespace) -> None:
     with open_output(None) as output:
         for name, count, note in rows:
             print(f"{name:{names}}  {count:{digits},}  {note}".rstrip(), file=output)
+        print(attribute_report(graph), end="", file=output)

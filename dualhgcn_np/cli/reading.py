@@ -4,10 +4,9 @@ import argparse
 import os
 from typing import Any
 
-import numpy as np
-
-from dualhgcn_np.data.reading import read_attributes, read_edges
-from dualhgcn_np.graph.multiplex import MultiplexGraph, edgeless
+from dualhgcn_np.cli.attributes import add_attribute_options, attribute_files, read_catalogues
+from dualhgcn_np.data.reading import read_edges
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +17,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add_format_options(group)
     group.add_argument("--type", metavar="COLUMN", help="the edge types, such as view and buy")
     group.add_argument("--time", metavar="COLUMN", help="the times, as numbers or ISO dates")
-    for side in ("user", "item"):
-        group.add_argument(
-            f"--{side}-attributes", metavar="FILE", help=f"{side} ids, then columns of numbers"
-        )
+    add_attribute_options(group)
 
 
 def add_format_options(parser: argparse._ActionsContainer, user_flag: str = "--user") -> None:
@@ -46,23 +42,10 @@ def edge_source(word: str) -> str | tuple[str, str]:
 
 
 def read_graph(arguments: argparse.Namespace, known: MultiplexGraph | None = None) -> MultiplexGraph:
-    """Attributes may also describe the nodes of `known`, which then join the graph."""
-    users, items = (
-        None if path is None else read_attributes(path, encoding=arguments.encoding)
-        for path in (arguments.user_attributes, arguments.item_attributes)
-    )
     sources = map(edge_source, arguments.edges)
     graph = read_edges(sources, type=arguments.type, time=arguments.time, **format_options(arguments))
-    if known is not None and (users or items):
-        ids = [
-            lookup.ids[np.setdiff1d(lookup.positions(rows[0] if rows else [], "ignore"), -1)]
-            .astype(str)
-            .astype(object)
-            for lookup, rows in ((known.user_lookup, users), (known.item_lookup, items))
-        ]
-        graph = graph.merged_with(edgeless(ids[0], ids[1], graph.types[0]))
-    return graph.with_attributes(users, items)
+    return graph.with_attributes(**read_catalogues(arguments, known or graph))
 
 
 def input_files(arguments: argparse.Namespace) -> list[str | None]:
-    return [*arguments.edges, arguments.user_attributes, arguments.item_attributes]
+    return [*arguments.edges, *attribute_files(arguments)]

@@ -1,11 +1,17 @@
-"""Node attributes as inputs of a network."""
+"""Node attributes as the dense inputs of a network."""
+
+from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from dualhgcn_np.embedding.learner import Trained, Weights
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.attributes import Attributes
+from dualhgcn_np.graph.ids import quote_some
 from dualhgcn_np.graph.multiplex import MultiplexGraph
+
+MOST_ROWS = 20_000  # enough to find the principal axes
 
 
 def _sides(graph: MultiplexGraph) -> dict[str, Attributes]:
@@ -13,8 +19,26 @@ def _sides(graph: MultiplexGraph) -> dict[str, Attributes]:
     return {side: attributes for side, attributes in sides.items() if attributes is not None}
 
 
+def ready_to_fit(graph: MultiplexGraph) -> MultiplexGraph:
+    """With vocabularies and scales of all the rows that the graph now has. Refuses attributes of no use."""
+    for side, ids, active in zip(
+        ("user", "item"), (graph.user_ids, graph.item_ids), graph.active, strict=True
+    ):
+        if (given := getattr(graph, name := f"{side}_attributes")) is None:
+            continue
+        if not (given.known & active).any():
+            raise InputError(
+                f"no id of the {side} attributes has an event: they describe "
+                f"{quote_some(ids[given.known]) or 'nothing'}, and the events are of "
+                f"{quote_some(ids[active])}; name the column of ids with --read-as COLUMN=id"
+            )
+        if given.merged:
+            graph = replace(graph, **{name: given.refitted()})
+    return graph
+
+
 def encoder_shapes(graph: MultiplexGraph, dim: int) -> dict[str, tuple[int, ...]]:
-    return {f"{side}.encoder": (given.values.shape[1] + 1, dim) for side, given in _sides(graph).items()}
+    return {f"{side}.encoder": (given.width + 1, dim) for side, given in _sides(graph).items()}
 
 
 def encoders(graph: MultiplexGraph, dim: int, start: Trained | None) -> Weights:
@@ -27,24 +51,28 @@ def encoders(graph: MultiplexGraph, dim: int, start: Trained | None) -> Weights:
 
 
 def fit_encoder(attributes: Attributes, dim: int) -> np.ndarray:
-    """(columns + 1, dim) in float64: standardizes, and reduces by PCA if there are more than `dim` columns.
+    """(terms + 1, dim) in float64: centres the terms, and reduces them by PCA if there are more than `dim`.
 
-    The last row is the offset. The fitted rows come out with a mean square length of 1, whatever their units.
+    The last row is the offset. The fitted rows come out with a mean square length of 1.
     """
-    known = attributes.values[attributes.known]
-    peak = np.maximum(np.abs(known).max(axis=0), 1e-280)  # so that squares stay finite
-    known = known / peak
-    mean, spread = known.mean(axis=0), known.std(axis=0)
-    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-12)
-    standard = (known - mean) * scale
-    axes = np.eye(min(len(scale), dim))
-    if len(scale) > dim:
-        from sklearn.utils.extmath import randomized_svd
+    rng, rows = np.random.default_rng(0), np.flatnonzero(attributes.known)
+    terms = attributes.terms[np.sort(rng.permutation(rows)[:MOST_ROWS])]
+    mean = terms.sum(axis=0) / max(terms.shape[0], 1)
+    axes = np.eye(len(mean), dim) if len(mean) <= dim else _principal_axes(terms, mean, dim, rng)
+    length = np.sqrt(np.square(terms @ axes - mean @ axes).sum() / max(terms.shape[0], 1))
+    return np.vstack([axes, -mean @ axes]) / (length if length > 1e-9 else 1)
 
-        axes = randomized_svd(standard, dim, random_state=0)[2].T
-    length = np.sqrt(np.square(standard @ axes).sum(axis=1).mean())
-    projection = np.pad(scale[:, None] * axes / (length or 1), ((0, 0), (0, dim - axes.shape[1])))
-    return np.vstack([projection / peak[:, None], -mean @ projection])
+
+def _principal_axes(terms: sp.csr_array, mean: np.ndarray, dim: int, rng: np.random.Generator) -> np.ndarray:
+    """By subspace iteration on C = (T − mean)ᵀ·(T − mean). Axes past its rank are zero."""
+    matrix = terms.toarray() if 4 * terms.nnz > np.prod(terms.shape) else terms
+    axes = rng.standard_normal((len(mean), dim + 8))
+    for _ in range(4):
+        axes = matrix.T @ (matrix @ axes - mean @ axes)
+        squares, turn = np.linalg.eigh(axes.T @ axes)
+        real = squares > 1e-13 * squares[-1]
+        axes = axes @ (turn * real / np.sqrt(np.where(real, squares, 1)))[:, ::-1]
+    return axes[:, :dim]
 
 
 def encode(graph: MultiplexGraph, maps: Weights, side: str, dtype: np.dtype | str) -> np.ndarray | None:
@@ -52,8 +80,6 @@ def encode(graph: MultiplexGraph, maps: Weights, side: str, dtype: np.dtype | st
     given, encoder = _sides(graph).get(side), maps.get(f"{side}.encoder")
     if given is None or encoder is None:
         return None
-    if given.values.shape[1] != len(encoder) - 1:
-        raise InputError(
-            f"the new attributes of {side} have {given.values.shape[1]} columns, not {len(encoder) - 1}"
-        )
-    return np.asarray((given.values @ encoder[:-1] + encoder[-1]) * given.known[:, None], dtype)
+    inputs = np.asarray(given.terms @ encoder[:-1], dtype)
+    inputs[given.known] += encoder[-1].astype(dtype)
+    return inputs

@@ -9,6 +9,7 @@ import numpy as np
 from dualhgcn_np.data.archive import Archive, write_archive
 from dualhgcn_np.data.atomic import FilePath
 from dualhgcn_np.embedding import newcomers
+from dualhgcn_np.embedding.attributes import ready_to_fit
 from dualhgcn_np.embedding.estimator import Estimator, training_threads
 from dualhgcn_np.embedding.filters import permitted
 from dualhgcn_np.embedding.fitting import Fit, Fitter
@@ -103,7 +104,7 @@ class DualHGCN(Estimator):
 
     def fit(self, graph: Any, y: None = None) -> Self:
         """The default preset stops early by a validation split of its own, and ends on all the events."""
-        graph = graph_with_events(graph)
+        graph = ready_to_fit(graph_with_events(graph))
         fitter = self.fitter_for(graph)
         with training_threads(resolve_threads(self.n_threads)):
             return self.adopt(fitter.fit(graph))

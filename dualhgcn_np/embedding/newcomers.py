@@ -6,24 +6,24 @@ import numpy as np
 
 from dualhgcn_np.embedding.fit import Fit
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.attributes import as_attribute_rows
-from dualhgcn_np.graph.ids import distinct_ids
+from dualhgcn_np.graph.attributes import as_catalogue
+from dualhgcn_np.graph.ids import INTEGER, as_ids, distinct_ids
 from dualhgcn_np.graph.multiplex import MultiplexGraph, edgeless
 
 
 def as_events(given: Any, known: MultiplexGraph, side: str) -> MultiplexGraph:
-    """A graph as it is, or for a pair (ids, attributes) of `side`, a graph of those nodes with no edges."""
+    """A graph as it is, or for attributes of `side`, those nodes in their order, with no events."""
     if isinstance(given, MultiplexGraph):
         return given
-    if not isinstance(given, tuple):
-        raise InputError(
-            f"expected a MultiplexGraph or a pair (ids, attributes), not a {type(given).__name__}"
-        )
+    catalogue = as_catalogue(given, side)
     if getattr(known, f"{side}_attributes") is None:
-        raise InputError(f"the model was fitted without attributes of {side}s; give their edges instead")
+        raise InputError(f"the model was fitted without attributes of {side}s; give their events instead")
     ids = {"user": known.user_ids[:0], "item": known.item_ids[:0]}
-    ids[side] = distinct_ids(as_attribute_rows(given, side)[0], side)
-    return edgeless(ids["user"], ids["item"], known.types[0]).with_attributes(**{f"{side}s": given})
+    own = catalogue.split(side)[0]
+    if ids[side].dtype != object and all(map(INTEGER.fullmatch, own)):
+        own = as_ids(list(map(int, own)), side)
+    ids[side] = distinct_ids(own, side)
+    return edgeless(ids["user"], ids["item"], known.types[0]).with_attributes(**{f"{side}s": catalogue})
 
 
 def embed_items(fit: Fit, events: MultiplexGraph) -> np.ndarray:

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.amounts import as_amounts
-from dualhgcn_np.graph.attributes import Attributes, align_attributes, merge_attributes
+from dualhgcn_np.graph.attributes import Attributes, attach, merge_attributes
 from dualhgcn_np.graph.clock import extent
 from dualhgcn_np.graph.edge_types import ONLY_TYPE, checked_names, factorize_types, find_type, match_types
 from dualhgcn_np.graph.events import Events, Pairing, pairing, runs
@@ -228,13 +228,16 @@ class MultiplexGraph:
         return _marked(np.array([self.type_index(name) for name in names], int), len(self.types))
 
     def with_attributes(self, users: Any = None, items: Any = None) -> "MultiplexGraph":
-        """Attach a pair (ids, matrix) to either side or both. Rows are matched by id, in any order."""
-        graph = self
+        """Attach a table with a column of ids, or a pair (ids, matrix), to either side or both.
+
+        Rows are matched by id, in any order. An id that the graph lacks becomes a node without events.
+        """
+        changes: dict[str, Any] = {}
         if users is not None:
-            graph = replace(graph, user_attributes=align_attributes(self.user_lookup, users))
+            changes["user_ids"], changes["user_attributes"] = attach(self.user_lookup, users)
         if items is not None:
-            graph = replace(graph, item_attributes=align_attributes(self.item_lookup, items))
-        return graph
+            changes["item_ids"], changes["item_attributes"] = attach(self.item_lookup, items)
+        return replace(self, **changes)
 
     def with_events(self, keep: np.ndarray) -> "MultiplexGraph":
         """The same nodes, types and attributes, and the events that `keep` marks with a bool for each."""

@@ -1,7 +1,5 @@
 """Why an item scores as it does for a user: what the score loses without each edge, and each type."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from dualhgcn_np.embedding.features import unit_rows
@@ -46,7 +44,7 @@ def _copies(
     copy, edge = np.nonzero(keep)
     same, attributes = np.full(len(keep), user), graph.user_attributes
     if attributes is not None:
-        attributes = replace(attributes, values=attributes.values[same], known=attributes.known[same])
+        attributes = attributes.take(same)
     return from_codes(
         (np.arange(len(keep)), copy),
         (graph.item_ids, items[edge]),

@@ -86,7 +86,6 @@ def test_the_papers_preset_ranks_by_dot_product(run, events, tmp_path):
         ("fit missing.csv -o OUT", "missing.csv"),
         ("fit EMPTY -o OUT", "no "),
         ("fit EVENTS --user shopper -o OUT", "shopper"),
-        ("fit EVENTS --item-attributes NAN -o OUT", "'nan'|NaN"),
         ("fit EVENTS --epochs -1 -o OUT", "epochs"),
         ("fit EVENTS --threads 0 -o OUT", "n_threads"),
         ("fit EVENTS --target wish -o OUT", "unknown edge type 'wish'"),
@@ -103,7 +102,7 @@ def test_the_papers_preset_ranks_by_dot_product(run, events, tmp_path):
     ],
 )
 def test_bad_input_gives_one_message_and_harms_nothing(run, events, model, tmp_path, words, message):
-    contents = {"OUT": "precious", "EMPTY": "user,item,type\n", "NAN": "id,price\nbook-001,nan\nbook-002,1\n"}
+    contents = {"OUT": "precious", "EMPTY": "user,item,type\n"}
     for name, text in contents.items():
         (tmp_path / name).write_text(text)
     paths = {"EVENTS": events, "MODEL": model} | {name: tmp_path / name for name in contents}
@@ -156,4 +155,4 @@ def test_an_update_takes_attributes_by_id_and_by_name(run, tmp_path, monkeypatch
     run("fit", "old", "--item-attributes", "first", "-o", "m")
     assert "'height'" in run("update", "m", "new", "--item-attributes", "other", "-o", "m").err
     run("update", "m", "new", "--item-attributes", "second", "-o", "m")
-    assert load("m").graph_.item_attributes.values.tolist() == [[1, 10], [5, 25], [3, 30]]
+    assert load("m").graph_.item_attributes.column("weight").tolist() == [10, 25, 30]

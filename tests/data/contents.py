@@ -20,7 +20,7 @@ def everything(graph):
         "row_counts": listed(graph.row_counts),
         "times": listed(graph.times),
         "attributes": [
-            a and listed([a.values, a.known]) for a in (graph.user_attributes, graph.item_attributes)
+            a and listed([a.terms.toarray(), a.known]) for a in (graph.user_attributes, graph.item_attributes)
         ],
         "skipped": graph.skipped,
     }

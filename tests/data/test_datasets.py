@@ -35,7 +35,7 @@ def test_a_dataset_is_downloaded_once_and_its_rows_get_ids_in_numeric_order(upst
     for _ in range(2):
         dataset = load_dataset("Alibaba")
         assert dataset.graph.user_ids.tolist() == ["2", "10"] and dataset.graph.user_attributes is None
-        assert dataset.graph_with_attributes.user_attributes.values[:, 0].tolist() == [2, 10]
+        assert dataset.graph_with_attributes.user_attributes.column(2).tolist() == [2, 10]
         assert [column.tolist() for column in dataset.item_labels] == [["11", "100"], ["4", "3"]]
         for file in upstream.iterdir():
             file.unlink()

@@ -177,7 +177,7 @@ def test_merging_keeps_old_positions_and_adds_the_new():
     )
     assert triples(both) == {(5, "x", "view"), (9, "y", "view"), (1, "a", "buy")}
     assert [times.tolist() for times in both.times] == [[1, 4], [7]]
-    assert both.user_attributes.values.ravel().tolist() == [1, 2, 8]
+    assert both.user_attributes.column(2).tolist() == [1, 2, 8]
 
 
 def test_hiding_pairs():

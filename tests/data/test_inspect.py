@@ -23,11 +23,10 @@ def test_one_file_per_type_and_attributes(file, capsys):
         file("id,age\nb,30\n", "ages.csv"),
     )
     assert main(["inspect", str(views), f"buy={buys}", "--no-header", "--user-attributes", str(ages)]) == 0
-    output, notices = capsys.readouterr()
+    output = capsys.readouterr().out
     counts = [" ".join(line.split()) for line in output.splitlines()]
-    assert counts[:2] == ["users 2 'a', 'b'", "with attributes 1 1 column"]
-    assert counts[3:6] == ["edges 3", "buy 1", "edge 2"]
-    assert "1 of 2 users have no attributes" in notices
+    assert counts[0] == "users 2 'a', 'b'" and counts[2:5] == ["edges 3", "buy 1", "edge 2"]
+    assert "1 users have attributes, 0 of them without events; 1 have none" in counts
 
 
 def test_bad_input_gets_one_message(file, tmp_path, capsys):

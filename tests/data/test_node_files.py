@@ -1,72 +1,11 @@
-import numpy as np
 import pytest
 
-from dualhgcn_np import InputError, MultiplexGraph
-from dualhgcn_np.data.reading import read_attributes, read_ids, read_labels, read_pairs
+from dualhgcn_np import InputError
+from dualhgcn_np.data.reading import read_ids, read_labels, read_pairs
 
 
 def lists(arrays):
     return [array.tolist() for array in arrays]
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "007,1.5,2\n7,3,-4e0\n",
-        "item,price,weight\n007,1.5,2\n7,3,-4\n",
-        "id,0,1\n007,1.5,2\n7,3,-4\n",
-        ",0,1\n007,1.5,2\n7,3,-4\n",
-        ",item_id,price,weight\n0,007,1.5,2\n1,7,3,-4\n",
-        "Prices, March\n\nitem,price,weight\n007,1.5,2\n7,3,-4\n",
-        "Prices,,\nitem,price,weight\n007,1.5,2\n7,3,-4\n",
-        "\ufeffitem;price;;weight;\r\n007;1,5;;2;\r\n;;;;\r\n9;;;NA;\r\n7;3;;-4;\r\n",
-        " 007  1.5 2 \n7 3 -4\n",
-    ],
-)
-def test_attributes_as_they_are_saved(file, content):
-    assert lists(read_attributes(file(content))) == [["007", "7"], [[1.5, 2], [3, -4]]]
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("", "no attributes"),
-        ("id,a\n", "no attributes"),
-        ("a\nb\n", "columns of numbers"),
-        ("id,a,b\nx,1,2\ny,3,red\n", "line 3, column 3: 'red'"),
-        ("x,1,NaN\ny,3,4\n", "'x' has a blank, NaN or infinity in column 3"),
-        ("id,a,b\nx,1,2\ny,,4\n", "'y' has a blank"),
-        ("id,a,b\nx,1,2\ny,3\n", "line 3 has 2 fields"),
-    ],
-)
-def test_bad_attributes_are_refused(file, content, message):
-    with pytest.raises(InputError, match=message):
-        read_attributes(file(content))
-
-
-@pytest.mark.parametrize("kind", [int, str])
-def test_attributes_follow_their_ids(file, caplog, kind):
-    graph = MultiplexGraph.from_edges(["a"] * 3, list(map(kind, [10, 2, 3])))
-    attributes = graph.with_attributes(items=read_attributes(file("10,100\n99,1\n2,20\n"))).item_attributes
-    assert lists([attributes.values, attributes.known]) == [[[20], [0], [100]], [True, False, True]]
-    assert "ignored 1 of 3 rows" in caplog.text and "1 of 3 items have no attributes" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("given", "message"),
-    [
-        (np.ones((2, 2)), "pair"),
-        ((["x", "y"], np.ones((3, 2))), "one row per id"),
-        ((["x", "y"], [[1], [np.nan]]), "'y' hold NaN"),
-        ((["x", "y"], [[1], ["red"]]), "numbers"),
-        ((["x", "x"], [[1], [2]]), "two different rows"),
-        ((["p", "q"], [[1], [2]]), "no id"),
-        (([0, 1], [[1], [2]]), "no id"),
-    ],
-)
-def test_attributes_that_fit_no_node_are_refused(given, message):
-    with pytest.raises(InputError, match=message):
-        MultiplexGraph.from_edges(["a", "a"], ["x", "y"]).with_attributes(items=given)
 
 
 @pytest.mark.parametrize(

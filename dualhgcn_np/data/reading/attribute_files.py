@@ -1,104 +1,106 @@
 """Files of attributes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.data.atomic import FilePath
 from dualhgcn_np.data.cells import read_cells
-from dualhgcn_np.data.reading.layout import count_titles, has_index_column
-from dualhgcn_np.data.reading.node_files import _report_skipped, _require
+from dualhgcn_np.data.reading.layout import count_titles
 from dualhgcn_np.data.reading.rows import EARLY_LINES, Row
-from dualhgcn_np.data.reading.table import Columns, Table, name_key, open_table
+from dualhgcn_np.data.reading.table import Table, name_key, open_table
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.attributes import NamedRows
-from dualhgcn_np.graph.ids import object_array, quote
-from dualhgcn_np.graph.limits import MAX_WIDTH, require_at_most
-from dualhgcn_np.graph.times import is_number
+from dualhgcn_np.graph.attributes import Catalogue
+from dualhgcn_np.graph.attributes.catalogue import id_columns, names_ids
+from dualhgcn_np.graph.attributes.cells import as_texts, cells_of, column_key
+from dualhgcn_np.graph.attributes.coders import FEW_NUMBERS
+from dualhgcn_np.graph.attributes.numbers import NO_NUMBER, decimal_mark
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"})
-_NAMES_IDS = re.compile(r"user|item|(user|item|movie|product|visitor|.*[ _.-])?id")
+_DIGIT = re.compile(r"\d")
+_PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 
 
 def read_attributes(
-    path: FilePath, *, delimiter: str | None = None, header: bool | None = None, encoding: str | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Ids from the first column and a float64 matrix from the others: what `with_attributes` takes."""
-    with open_table(path, delimiter, encoding, lambda row: False) as table:
-        _require(table.head, table, "attributes")
-        _skip_titles(table)
-        table.start_at(0, header=_names_attributes(table.head[0]) if header is None else header)
-        key, *columns = _attribute_columns(table)
-        require_at_most(len(columns), MAX_WIDTH, "columns of attributes")
-        cells: list[str] = []
-        parts = []
-        for lines, block in table.blocks([key], [key]):
-            cells += block[key]
-            parts.append(_numbers(table, lines, block, columns))
-        _require(cells, table, "attributes")
-        _report_skipped(table)
-    ids, values = object_array(read_cells(cells)), np.concatenate(parts)
-    absent = np.isnan(values)
-    described, filled = ~absent.all(axis=1), ~absent.all(axis=0)
-    for row, column in np.argwhere(~np.isfinite(values) & described[:, None] & filled)[:1]:
-        raise InputError(
-            f"{table.name}: {quote(ids[row])} has a blank, NaN or infinity in column {columns[column] + 1}; "
-            "fill in the value, or leave that row out"
-        )
-    _require(ids[described].tolist(), table, "attributes")
-    rows = NamedRows((ids[described], values[np.ix_(described, filled)]))
-    rows.columns = tuple(table.header[column] for column in np.array(columns)[filled]) if table.header else ()
-    return rows
+    path: Any,
+    *,
+    read_as: Mapping[str, str] | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+) -> Catalogue:
+    """What `with_attributes` takes. `read_as` overrules how columns are read, as in {"zip": "category"}."""
+    with open_table(path, delimiter, encoding, lambda row: any(map(names_ids, row))) as table:
+        if table.head:
+            _find_header(table, header)
+        if not table.head:
+            raise InputError(f"there are no attributes in {table.name}")
+        names = [name.lstrip("\ufeff#").strip() for name in table.header or [""] * len(table.head[0])]
+        first = table.filled_columns()[0]
+        blocks = [block for _, block in table.blocks([first], [first])]
+        cells = [
+            read_cells(list(chain.from_iterable(block[n] for block in blocks))) for n in range(len(names))
+        ]
+    # Spreadsheets leave empty columns. Without a header, one between others may be blank in this file only.
+    filled = [n for n, name in enumerate(names) if name or any(cells[n])]
+    kept = filled if table.header else range(filled[0], filled[-1] + 1)
+    if len(kept) < 2:
+        raise InputError(f"{table.name} needs a column of ids and then columns of attributes")
+    names, cells = [names[n] for n in kept], [cells[n] for n in kept]
+    # Spreadsheets separate with semicolons where the comma is the decimal mark.
+    mark = decimal_mark(chain.from_iterable(table.head[:1000])) if table.delimiter == ";" else "."
+    keys, chosen = id_columns(names, read_as or {}), {column_key(str(name)) for name in read_as or ()}
+    is_wide = len(names) > 2 * FEW_NUMBERS and mark != ","
+    columns = [
+        _plain_numbers(texts, mark)
+        if is_wide and n not in keys and column_key(names[n]) not in chosen
+        else None
+        for n, texts in enumerate(cells)
+    ]
+    columns = [
+        as_texts(texts) if numbers is None else numbers for texts, numbers in zip(cells, columns, strict=True)
+    ]
+    return Catalogue(cells_of(names, columns), tuple(keys), read_as or {}, mark)
 
 
-def _skip_titles(table: Table) -> None:
-    """No name marks this table's header, so a title is also any leading row of words that is too short."""
-    width = len(table.head[-1])
-    for n, row in enumerate(table.head[count_titles(table) : EARLY_LINES], count_titles(table)):
-        if len(row) >= width or not _names_attributes(row):
-            table.start_at(n, header=False)
-            return
-
-
-def _names_attributes(row: Row) -> bool:
-    """Words where numbers belong, or 0, 1, 2... as pandas names the columns of a matrix."""
-    first, *cells = map(name_key, row)
-    if (not first or _NAMES_IDS.fullmatch(first)) and cells == list(map(str, range(len(cells)))):
-        return True
-    return any(cell not in MISSING and not is_number(cell.replace(",", ".")) for cell in cells)
-
-
-def _attribute_columns(table: Table) -> list[int]:
-    names = list(map(name_key, table.header or ()))
-    columns = list(range(table.filled_columns()[0], len(names or table.head[0])))
-    if len(names) > 2 and has_index_column(table) and _NAMES_IDS.fullmatch(names[1]):
-        columns = columns[1:]
-    if len(columns) < 2:
-        raise InputError(f"{table.name} needs a column of ids and then columns of numbers")
-    return columns
-
-
-def _numbers(table: Table, lines: Sequence[int], block: Columns, columns: list[int]) -> np.ndarray:
-    """A blank gives NaN. A written NaN gives infinity, so that a row of them never passes for a blank one."""
-    cells = list(chain.from_iterable(block[columns[0] :]))
-    if table.delimiter == ";":  # spreadsheets separate with semicolons where the comma is the decimal mark
-        cells = [cell.replace(",", ".") for cell in cells]
+def _plain_numbers(texts: list[str], mark: str | None) -> np.ndarray | None:
+    """A short cut for the thousands of columns of a fingerprint or an embedding."""
+    if not all(_PLAIN.fullmatch(text) and (mark or "." not in text) for text in set(texts[:50])):
+        return None
     try:
-        values = np.fromiter(map(float, cells), np.float64, len(cells)).reshape(-1, len(lines)).T
-        return np.where(np.isnan(values), np.inf, values)
+        numbers = np.fromiter(map(float, texts), float, len(texts))
     except ValueError:
-        values = np.full((len(lines), len(columns)), np.nan)
-    for n, cell in enumerate(cells):
-        column, row = divmod(n, len(lines))
-        if cell.strip().casefold() == "nan":
-            values[row, column] = np.inf
-        elif is_number(cell):
-            values[row, column] = float(cell)
-        elif cell.strip().casefold() not in MISSING:
-            raise InputError(
-                f"{table.name}, line {lines[row]}, column {columns[column] + 1}: {quote(cell)} is not a "
-                "number; attributes are numbers such as 1234.5, so give each category a column of 0 and 1"
-            )
-    return values
+        return None
+    return np.where(np.isinf(numbers), np.nan, numbers)
+
+
+def _find_header(table: Table, header: bool | None) -> None:
+    """No name need mark this table's header, so a title is also any leading row of words that is short."""
+    first, width = count_titles(table), int(np.median([len(row) for row in table.head[-EARLY_LINES:]]))
+    early = table.head[first:EARLY_LINES]
+    named = (n for n, row in enumerate(early[:10]) if any(map(names_ids, row[:3])) and len(row) >= width - 1)
+    wide = (n for n, row in enumerate(early) if len(row) >= width - (width > 2) or _DIGIT.match(row[0]))
+    table.start_at(first + next(named, next(wide, 0)), header=False)
+    table.start_at(0, header=_is_header(table, table.head[0]) if header is None else header)
+    if (
+        table.header
+        and table.head
+        and all(len(row) == len(table.header) + 1 and row[-1] for row in table.head[:5])
+    ):
+        table.header.insert(0, "")  # R's write.table gives its row numbers no heading
+
+
+def _is_header(table: Table, row: Row) -> bool:
+    cells = list(map(name_key, row))
+    if any(map(names_ids, cells)) or (not cells[0] and table.values(0, 1)):
+        return True
+    for column, cell in enumerate(cells[:50]):
+        below = table.values(column, 1)
+        if cell not in NO_NUMBER and not _DIGIT.search(cell) and below and all(map(_DIGIT.search, below)):
+            return True
+    if _PLAIN.fullmatch(cells[0]) or any(
+        cell.strip() in table.values(n, 1) for n, cell in enumerate(row[:50])
+    ):
+        return False
+    return not _DIGIT.search(cells[0]) and not any(_PLAIN.fullmatch(cell.replace(",", ".")) for cell in cells)
