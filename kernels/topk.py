@@ -126,19 +126,10 @@ def top_dot_products(
 
 
 @threaded
-def top_of_lists(
-    block: int,
-    worker: int,
-    starts: np.ndarray,
-    stops: np.ndarray,
-    values: np.ndarray,
-    labels: np.ndarray,
-    scores: np.ndarray,
-    indices: np.ndarray,
-) -> None:
-    """Row `block` of the outputs gets the best `values` of starts[block] : stops[block], and their labels."""
-    best, labelled = scores[block], indices[block]
-    clear_heap(best, labelled)
-    for row in range(starts[block], stops[block]):
-        offer(best, labelled, values[row], labels[row])
-    sort_heap(best, labelled)
+def top_of_lists(row: int, worker: int, lists: Spans, values: np.ndarray, best: Best) -> None:
+    """The members of each span whose `values`, which stand beside them, are highest."""
+    scores, indices = best.scores[row], best.indices[row]
+    clear_heap(scores, indices)
+    for entry in range(lists.starts[row], lists.stops[row]):
+        offer(scores, indices, values[entry], lists.values[entry])
+    sort_heap(scores, indices)

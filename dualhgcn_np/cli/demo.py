@@ -8,7 +8,7 @@ import numpy as np
 from dualhgcn_np.data.synthetic import generate_shop
 from dualhgcn_np.embedding.validation import hold_out, wanted_edges
 from dualhgcn_np.ranking.recommender import Recommender
-from dualhgcn_np.ranking.tables import Table
+from dualhgcn_np.table import Table
 
 TARGET, K = "buy", 10
 

@@ -69,7 +69,7 @@ def ranker_problem(seed: int, features: int = 12) -> Problem:
     positives = rng.integers(1, 4, size=10)
     bounds = np.cumsum([0, *(positives + rng.integers(1, 9, size=10))])
     x, offsets = rng.normal(size=(bounds[-1], features)), rng.random(bounds[-1])
-    ranker = Ranker(Lists(x, offsets, bounds, positives, rng.uniform(0.5, 2, 10)))
+    ranker = Ranker(Lists(x, offsets, bounds, positives, rng.uniform(0.5, 2, 10), rng.uniform(0, 0.1, 10)))
     batch = rng.integers(10, size=16)
     _jitter(ranker.named()[0], seed)
     return in_place(*ranker.named(), lambda: ranker.loss_and_gradient(batch))

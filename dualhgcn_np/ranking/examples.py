@@ -1,65 +1,106 @@
-"""The ranker's training lists: a user's hidden items beside a weighted sample of the other candidates."""
+"""The ranker's training lists: a user's answers beside a weighted sample of the other candidates."""
+
+from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
 from dualhgcn_np.graph.matrices import contains, entry_keys
-from dualhgcn_np.nn.ranker import Lists, score
-from dualhgcn_np.ranking.candidates import CandidateSource
-from dualhgcn_np.ranking.features import Queries
+from dualhgcn_np.kernels.listwise import Inputs, Lists
+from dualhgcn_np.nn.ranker import score
+from dualhgcn_np.ranking.inputs.block import packed
+from dualhgcn_np.ranking.lessons.lesson import Lesson
+from dualhgcn_np.ranking.scoring import USERS_PER_BATCH, Scorer, slices
 
 POSITIVES = 16  # about the most for one list
 NEGATIVES = 32
 FLATTEN = 0.5
 USER_POWER = 0.75
+ANCHOR = 0.02
+REPEAT_LISTS = 0.1  # the least share of the users who also get a list with what they have
 
 
-def training_lists(
-    source: CandidateSource,
-    queries: Queries,
-    hidden: sp.csr_array,
-    excluded_bits: int,
-    guide: np.ndarray,
+def training_lists(scorer: Scorer, lesson: Lesson, rng: np.random.Generator) -> Iterator[Lists]:
+    """Lists of what the user has not had; and where there are times, lists in which repeats compete too."""
+    history = scorer.history
+    pairs, timed = history.graph.pairs, history.goal.timed
+    for part in slices(len(lesson.users), USERS_PER_BATCH):
+        users = lesson.users[part]
+        queries, answers = history.users(users), lesson.answers[users]
+        _, owners, entries = queries.entries(history.profiles.pair_starts)
+        had_keys = (owners * pairs.shape[1] + pairs.indices[entries])[history.profiles.had[entries]]
+        answer_keys = entry_keys(answers)
+        repeats = contains(had_keys, answer_keys)
+
+        items = packed(scorer.candidates(queries, lesson.allowed, keep_seen=timed))
+        x = scorer.describe(queries, items)
+        owners = np.repeat(np.arange(len(users)), items.stops - items.starts)
+        keys = owners * pairs.shape[1] + items.values
+        places = np.searchsorted(answer_keys[:-1], keys)
+        worth = np.where(answer_keys[places] == keys, answers.data[places], 0)
+        appeal = np.exp(FLATTEN * score(scorer.weights, x).clip(-60, 60), dtype=float)
+
+        owner_of_answer = answer_keys // pairs.shape[1]
+        new = ~contains(had_keys, keys)
+        share = max(min(4 * repeats.mean(), 1), REPEAT_LISTS)
+        with_repeats = (rng.random(len(users)) < share)[owners]
+        for rows, asked, anchor in [(new, ~repeats, ANCHOR), (with_repeats, repeats | True, 0)][: 1 + timed]:
+            for value in np.unique(answers.data):
+                if timed:
+                    counts = np.bincount(
+                        owner_of_answer[asked & (answers.data >= value)], minlength=len(users)
+                    )
+                else:  # a user's share of a fold is mostly chance, and the degree says more
+                    counts = 1 + np.bincount(had_keys // pairs.shape[1], minlength=len(users))
+                weights = lesson.weight * value * np.maximum(counts, 1.0) ** -USER_POWER
+                chosen = np.flatnonzero(rows & ((worth == value) | (worth < min(value, 1))))
+                yield _sampled(
+                    x, chosen, owners[chosen], worth[chosen] == value, appeal[chosen], weights, anchor, rng
+                )
+
+
+def _sampled(
+    x: Inputs,
+    rows: np.ndarray,
+    owners: np.ndarray,
+    positive: np.ndarray,
+    appeal: np.ndarray,
+    weights: np.ndarray,
+    anchor: float,
     rng: np.random.Generator,
 ) -> Lists:
-    """A list for each query that has among its candidates both an item of its row of `hidden`, and another.
+    """A list for each owner who has both a positive and a negative among the `rows`.
 
-    A negative is kept with a chance that grows with its score by the `guide` weights. Every row's offset is
-    −log of that chance, a positive's too, which keeps the sampled softmax unbiased. Lists are judged user by
-    user, so a busy user's positives each weigh less.
+    A negative is kept with a chance that grows with its appeal. Every row's offset is −log of that chance, a
+    positive's too, which keeps the sampled softmax unbiased.
     """
-    n, n_items = hidden.shape
-    described = source.describe(queries, excluded_bits)
-    rows = np.flatnonzero(described.items >= 0)
-    owner = np.repeat(np.arange(n), described.stops - described.starts[:-1])
-    positive = contains(entry_keys(hidden), owner * n_items + described.items[rows])
-
-    scores = score(guide, described.x, described.starts, described.stops)[rows]
-    appeal = np.exp(FLATTEN * scores.clip(-60, 60), dtype=float)
-    chances = np.minimum(1, NEGATIVES * appeal / np.bincount(owner, appeal, n)[owner])
-    thinning = np.maximum(np.bincount(owner[positive], minlength=n) / POSITIVES, 1)
-    kept = np.flatnonzero(rng.random(len(rows)) < np.where(positive, 1 / thinning[owner], chances))
-
-    sizes, positives = (np.bincount(owner[part], minlength=n) for part in (kept, kept[positive[kept]]))
+    n = len(weights)
+    chances = np.minimum(1, NEGATIVES * appeal / np.bincount(owners, appeal, n)[owners])
+    thinning = np.maximum(np.bincount(owners[positive], minlength=n) / POSITIVES, 1)
+    kept = np.flatnonzero(rng.random(len(rows)) < np.where(positive, 1 / thinning[owners], chances))
+    sizes, positives = (np.bincount(owners[part], minlength=n) for part in (kept, kept[positive[kept]]))
     usable = (positives > 0) & (positives < sizes)
-    kept = kept[usable[owner[kept]]]
-    kept = kept[np.argsort(2 * owner[kept] + ~positive[kept], kind="stable")]
-    weights = thinning * (np.diff(queries.rows.having(excluded_bits).indptr) + 1.0) ** -USER_POWER
+    kept = kept[usable[owners[kept]]]
+    kept = kept[np.argsort(2 * owners[kept] + ~positive[kept], kind="stable")]
+    columns = [block[rows[kept], :width] for block, width in zip(*x, strict=True)]
+    padding = np.zeros((len(kept), -x.widths.sum() % 4), np.float32)
     return Lists(
-        described.x[rows[kept]],
+        np.hstack([*columns, padding]),
         -np.log(chances[kept]).astype(np.float32),
         np.concatenate([[0], np.cumsum(sizes[usable])]),
         positives[usable],
-        weights[usable],
+        (thinning * weights)[usable],
+        np.full(usable.sum(), float(anchor)),
     )
 
 
 def joined(parts: list[Lists]) -> Lists:
     """Empties `parts` as it goes, so that the rows are never held twice."""
-    _, offsets, _, positives, weights = zip(*(part._replace(x=part.offsets) for part in parts), strict=True)
+    _, offsets, _, *by_list = (
+        np.concatenate(column) for column in zip(*(p._replace(x=p.bounds) for p in parts), strict=True)
+    )
     bounds = np.cumsum(np.concatenate([[0], *(np.diff(part.bounds) for part in parts)]))
     x, stop = np.empty((bounds[-1], parts[0].x.shape[1]), np.float32), bounds[-1]
     while parts:
         rows = parts.pop().x
         x[stop - len(rows) : stop], stop = rows, stop - len(rows)
-    return Lists(x, np.concatenate(offsets), bounds, np.concatenate(positives), np.concatenate(weights))
+    return Lists(x, offsets, bounds, *by_list)

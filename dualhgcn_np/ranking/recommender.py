@@ -2,45 +2,56 @@
 
 import copy
 import logging
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
 
 from dualhgcn_np.data.archive import Archive, write_archive
-from dualhgcn_np.data.atomic import FilePath
-from dualhgcn_np.data.kinds import KINDS, assign_kinds, wanted_bits
 from dualhgcn_np.embedding.estimator import Estimator, training_threads
-from dualhgcn_np.embedding.model import DualHGCN, check_graph, target_name
+from dualhgcn_np.embedding.filters import permitted
+from dualhgcn_np.embedding.model import DualHGCN, graph_with_events
 from dualhgcn_np.embedding.saving import fit_arrays, fit_header
 from dualhgcn_np.embedding.settings import checked, resolve_threads
-from dualhgcn_np.embedding.validation import wanted_edges
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.ids import as_column, object_array, quote
+from dualhgcn_np.graph.clock import NEXT
+from dualhgcn_np.graph.ids import quote
 from dualhgcn_np.graph.limits import require_memory
-from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.threads import thread_limit
-from dualhgcn_np.kernels.vectors import padded_copy
+from dualhgcn_np.kernels.topk import Best
 from dualhgcn_np.lazy import lazy
-from dualhgcn_np.ranking.crossfit import cross_fit
+from dualhgcn_np.ranking.audience import Audience
 from dualhgcn_np.ranking.explaining import explanation
-from dualhgcn_np.ranking.features import Queries
-from dualhgcn_np.ranking.serving import DotProductServer, RankingServer
-from dualhgcn_np.ranking.tables import Table, list_table, popular_items
-from dualhgcn_np.ranking.training import starting_weights
+from dualhgcn_np.ranking.goal import Goal
+from dualhgcn_np.ranking.inputs import blocks_without
+from dualhgcn_np.ranking.lessons.lesson import Student
+from dualhgcn_np.ranking.related import Related
+from dualhgcn_np.ranking.requests import distinct_positions, list_table, queries_for
+from dualhgcn_np.ranking.rules import Rules, forbidden_pairs, is_for_each_user
+from dualhgcn_np.ranking.saving import ranker_contents, read_goal, read_ranker
+from dualhgcn_np.ranking.scoring import RankerWeights
+from dualhgcn_np.ranking.serving import Server
+from dualhgcn_np.ranking.teaching import lists_from_lessons, ranker_from_lists
+from dualhgcn_np.table import Table
 
 log = logging.getLogger("dualhgcn_np")
-_FROM_EMBEDDING = {"user_ids_", "user_embeddings_", "item_ids_", "item_embeddings_", "history_"}
+_FROM_EMBEDDING = "user_ids_", "user_embeddings_", "item_ids_", "item_embeddings_", "history_"
+_BUILT_ON_USE = "_server", "_related", "_audience", "_types"
 
 
 class Recommender(Estimator):
-    """Lists of items: candidates from walks and from embeddings, ordered by a small cross-fitted ranker.
+    """Lists of items: candidates from several sources, ordered by a small ranker.
 
     embedding: a `DualHGCN`, which is copied and left as it is. None is `DualHGCN()`.
-    target: the edge type to rank for. Lists then leave out only the pairs that have this type.
+    target: the type or types to rank for. Lists then leave out only the pairs that have one of them.
+    avoid: the type or types whose pairs are never listed, and never count as liking.
+    horizon: how far ahead to look, such as "7d"; or "next". With times, None is a tenth of the log's span.
     ranker: False ranks all items by the embeddings' dot product, and nothing else.
+    without: names of blocks of the ranker's inputs to leave out.
     random_state, n_threads, verbose: unless None, these replace the embedding's own.
 
-    Fitted: `embedding_`, whose ids, embeddings and `history_` can be read here too; `graph_`; `target_`.
+    Fitted: `embedding_`, whose ids, embeddings and `history_` can be read here too; `graph_`; `target_`;
+    `horizon_`, which is None for a log without times.
     """
 
     def __init__(
@@ -48,63 +59,104 @@ class Recommender(Estimator):
         embedding: DualHGCN | None = None,
         *,
         target: Any = None,
+        avoid: Any = None,
+        horizon: Any = None,
         ranker: bool = True,
+        without: Any = (),
         random_state: Any = None,
         n_threads: int | None = None,
         verbose: bool | None = None,
     ) -> None:
         self.embedding = embedding
         self.target = target
+        self.avoid = avoid
+        self.horizon = horizon
         self.ranker = ranker
+        self.without = without
         self.random_state = random_state
         self.n_threads = n_threads
         self.verbose = verbose
 
-    def fit(self, graph: MultiplexGraph) -> Self:
-        check_graph(graph)
+    def fit(self, graph: Any, y: None = None) -> Self:
+        """`graph` is a `MultiplexGraph`, or a table of events."""
+        graph = graph_with_events(graph)
+        embedding, goal = self._plan(graph)
+        if not checked("ranker", self.ranker):
+            return self._adopt(embedding.fit(graph), goal, None)
+        blocks, student = blocks_without(self.without), Student(embedding.fitter_for(graph))
+        with training_threads(resolve_threads(embedding.n_threads)):
+            # Hide part of the log, train the network on the rest, and describe each user's candidates.
+            lists = lists_from_lessons(graph, goal, blocks, student)
+            # The network goes on to all events, and the ranker learns to find what was hidden.
+            fit = student.study(graph)
+            weights = ranker_from_lists(lists, fit, goal, blocks)
+        return self._adopt(embedding.adopt(fit), goal, weights)
+
+    def _plan(self, graph: Any) -> tuple[DualHGCN, Goal]:
+        """An unfitted copy of the embedding, and what the lists are for."""
         given = DualHGCN() if self.embedding is None else self.embedding
         if not isinstance(given, DualHGCN):
             raise InputError(f"embedding must be a DualHGCN, such as DualHGCN(), not {quote(given)}")
-        ranked = checked("ranker", self.ranker)
-        target = target_name(graph, given.target if self.target is None else self.target)
-        embedding = self._with_own_settings(DualHGCN(**given.get_params()))
-        if not ranked:
+        embedding = self._with_own(DualHGCN(**given.get_params()), "avoid", "horizon")
+        target = given.target if self.target is None else self.target
+        goal = Goal.of(graph, target, embedding.avoid, embedding.horizon)
+        if not self.ranker or goal.horizon == NEXT:  # otherwise only the ranker learns the target
             embedding.target = target
-        fit, kinds, weights = embedding.fit(graph).fitted(), assign_kinds(graph, target), None
-        if ranked:
-            with training_threads(resolve_threads(embedding.n_threads)):
-                weights = cross_fit(fit, embedding.fitter(fit.settings, fit.seed), target, kinds)
-        return self._adopt(embedding, target, kinds, weights)
+        return embedding, goal
 
-    def update(self, graph: MultiplexGraph, epochs: int | None = None) -> Self:
-        """Take in new edges, nodes and types: see `DualHGCN.update`. The ranker is kept."""
-        self._check_fitted()
-        embedding = self._with_own_settings(copy.copy(self.embedding_)).update(graph, epochs)
-        kinds = assign_kinds(embedding.graph_, self.target_, self._kinds)
-        return self._adopt(embedding, self.target_, kinds, self._weights)
-
-    def _with_own_settings(self, embedding: DualHGCN) -> DualHGCN:
-        shared = {name: getattr(self, name) for name in ("random_state", "n_threads", "verbose")}
+    def _with_own(self, embedding: DualHGCN, *names: str) -> DualHGCN:
+        shared = {name: getattr(self, name) for name in (*names, "random_state", "n_threads", "verbose")}
         return embedding.set_params(**{name: value for name, value in shared.items() if value is not None})
 
-    def _adopt(
-        self, embedding: DualHGCN, target: str | None, kinds: np.ndarray, weights: np.ndarray | None
-    ) -> Self:
-        vars(self).pop("_server", None)
-        self.embedding_, self.target_, self._kinds, self._weights = embedding, target, kinds, weights
+    def update(self, graph: Any, epochs: int | None = None) -> Self:
+        """Take in new events, nodes and types: see `DualHGCN.update`. The ranker is kept."""
+        self._check_fitted()
+        embedding = self._with_own(copy.copy(self.embedding_)).update(graph, epochs)
+        return self._adopt(embedding, self._goal, self._weights)
+
+    def forget(self, users: Any = None, items: Any = None) -> Self:
+        """Remove these nodes' ids, events, attributes and vectors. Learned weights stay until the next fit."""
+        self._check_fitted()
+        graph, kept = self.graph_, []
+        if users is None and items is None:
+            raise InputError("name the users or the items to forget")
+        for lookup, ids in ((graph.user_lookup, users), (graph.item_lookup, items)):
+            kept.append(np.ones(len(lookup.ids), bool))
+            kept[-1][lookup.positions([] if ids is None else ids)] = False
+        if not (kept[0][graph.events.users] & kept[1][graph.events.items]).any():
+            raise InputError("forgetting these would leave the model no event")
+        with training_threads(resolve_threads(self.n_threads)):
+            fit = self.embedding_.fitted().restricted(*kept)
+        return self._adopt(copy.copy(self.embedding_).adopt(fit), self._goal, self._weights)
+
+    def _adopt(self, embedding: DualHGCN, goal: Goal, weights: RankerWeights | None) -> Self:
+        for name in _BUILT_ON_USE:
+            vars(self).pop(name, None)
+        self.embedding_, self._goal, self._weights, self.horizon_ = embedding, goal, weights, goal.horizon
+        self.target_ = goal.target[0] if goal.target and len(goal.target) == 1 else goal.target
         vars(self).update({name: getattr(embedding, name) for name in _FROM_EMBEDDING})
         self.graph_ = embedding.graph_
         return self
 
     @lazy
-    def _server(self) -> DotProductServer:
+    def _server(self) -> Server:
         self._check_fitted()
-        if self._weights is None:
-            return DotProductServer(self.embedding_.fitted(), self._kinds)
-        return RankingServer(self.embedding_.fitted(), self._kinds, padded_copy(self._weights))
+        return Server(self.embedding_.fitted(), self._goal, self._weights)
+
+    @lazy
+    def _related(self) -> Related:
+        return Related(self._server.history)
+
+    @lazy
+    def _audience(self) -> Audience:
+        return Audience(self._server)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_server"}
+        return {name: value for name, value in vars(self).items() if name not in _BUILT_ON_USE}
+
+    def _threads(self) -> AbstractContextManager[None]:
+        self._check_fitted()
+        return thread_limit(resolve_threads(self.n_threads))
 
     def recommend(
         self,
@@ -113,131 +165,168 @@ class Recommender(Estimator):
         *,
         allowed: Any = None,
         forbidden: Any = None,
+        at_most: Any = None,
         keep_seen: bool = False,
         unknown: str = "raise",
         n_jobs: int | None = None,
     ) -> Table:
         """The columns user, item, rank and score. A list is shorter than k only if no item is left for it.
 
-        users: ids; None for all; or a `MultiplexGraph` of events, whose users may be new.
-        allowed, forbidden: item ids. Those that the model does not know are passed over.
+        users: ids; None for all; a graph or table of events, whose users may be new; or (ids, attributes).
+        allowed, forbidden: item ids. Those that the model does not know are passed over. `forbidden` may
+            also be {user: items}, or a table with the columns user and item.
+        at_most: {column: n} lets a list hold n items for each value of that column of the catalogue.
         keep_seen: also list items that the user already has.
-        unknown: "popular" gives an unknown user the most popular items, and not an error.
+        unknown: "popular" gives an unknown user what is in most demand, and not an error.
         n_jobs: splits the users among this many joblib jobs, for a cluster. Threads need no setting.
         """
-        known, graph = self._server.known, self.graph_
-        k, permitted = min(checked("k", k), graph.n_items), self._permitted(allowed, forbidden)
-        missing = "ignore" if checked("unknown", unknown) == "popular" else "raise"
-        if isinstance(users, MultiplexGraph):
-            rows = graph.users_with_events(users)
-            ids, vectors = users.user_ids, self.embedding_.fitted().embed_users(rows)
-            queries = self._server.queries(rows, graph.user_index(ids, "ignore"), vectors)
-            described = False if rows.user_attributes is None else rows.user_attributes.known
-            strangers = ~((np.diff(rows.pairs.indptr) > 0) | described)
-        elif users is None:
-            ids, queries, strangers = graph.user_ids, known, np.zeros(graph.n_users, bool)
-        else:
-            ids = as_column([users] if np.isscalar(users) else users, "user ids")
-            graph.user_index(ids, missing)  # checks them
-            ids = object_array(list(dict.fromkeys(ids.tolist())))  # a user named twice gets one list
-            positions = graph.user_index(ids, missing)
-            queries, strangers = known.take(positions.clip(0)), positions < 0
-            ids = ids if strangers.any() else graph.user_ids[positions]
-        items, scores = self._top(queries, k, keep_seen, permitted, n_jobs)
-        if strangers.any():
-            counts = np.bincount(wanted_edges(graph, self.target_).indices, minlength=graph.n_items)
-            best, shares = popular_items(counts, k, permitted)
-            items[strangers] = -1
-            items[strangers, : len(best)], scores[strangers, : len(best)] = best, shares
-        return list_table(ids, graph.item_ids, items, scores)
+        with self._threads():
+            graph, own = self.graph_, is_for_each_user(forbidden)
+            rules = Rules.of(graph, allowed, None if own else forbidden, at_most, keep_seen)
+            welcome = checked("unknown", unknown) == "popular"
+            ids, queries = queries_for(self.embedding_.fitted(), self._server.history, users, welcome)
+            queries.forbidden = forbidden_pairs(graph, ids, forbidden) if own else None
+            lists = self._top(queries, _length(k, graph.n_items, len(ids)), rules, n_jobs)
+        return list_table("user", ids, "item", graph.item_ids, lists)
 
-    def top_items(self, users: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    def top_items(self, users: np.ndarray, k: int, keep_seen: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """`recommend` by position: items and scores, both (users, at most k), with −1 for an empty place."""
-        queries = self._server.known.take(np.arange(self.graph_.n_users)[users])
-        return self._top(queries, min(checked("k", k), self.graph_.n_items), False, None, None)
+        with self._threads():
+            queries = self._server.history.users(np.arange(self.graph_.n_users)[users])
+            k = _length(k, self.graph_.n_items, len(queries))
+            scores, items = self._server.top(queries, k, Rules(keep_seen=keep_seen))
+        return items, scores
 
-    def _top(
-        self, queries: Queries, k: int, keep_seen: bool, allowed: np.ndarray | None, n_jobs: int | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        n = len(queries.positions)
-        require_memory(50.0 * n * k, f"lists of {k:,} items for {n:,} users")
-        if n_jobs is None or n < 2:
-            with thread_limit(resolve_threads(self.n_threads)):
-                return self._server.top(queries, k, 0 if keep_seen else wanted_bits(self.target_), allowed)
+    def _top(self, queries: Any, k: int, rules: Rules, n_jobs: int | None) -> Best:
+        if n_jobs is None or len(queries) < 2:
+            with self._threads():
+                return self._server.top(queries, k, rules)
         from joblib import Parallel, delayed, effective_n_jobs
 
-        parts = np.array_split(np.arange(n), min(effective_n_jobs(checked("n_jobs", n_jobs)), n))
-        jobs = (delayed(self._top)(queries.take(part), k, keep_seen, allowed, None) for part in parts)
-        items, scores = zip(*Parallel(n_jobs)(jobs), strict=True)
-        return np.concatenate(items), np.concatenate(scores)
+        parts = np.array_split(
+            np.arange(len(queries)), min(effective_n_jobs(checked("n_jobs", n_jobs)), len(queries))
+        )
+        lists = Parallel(n_jobs)(delayed(self._top)(queries.take(part), k, rules, None) for part in parts)
+        return Best(*map(np.concatenate, zip(*lists, strict=True)))
 
-    def _permitted(self, allowed: Any, forbidden: Any) -> np.ndarray | None:
-        if allowed is None and forbidden is None:
-            return None
-        permitted = np.full(self.graph_.n_items, allowed is None)
-        for ids, value in ((allowed, True), (forbidden, False)):
-            if ids is not None:
-                positions = self.graph_.item_index(ids, "ignore")
-                if unknown := np.count_nonzero(positions < 0):
-                    name = "allowed" if value else "forbidden"
-                    log.warning(f"{unknown:,} of the {len(positions):,} {name} items are not in the model")
-                permitted[positions[positions >= 0]] = value
-        return permitted
+    def recommend_users(
+        self,
+        items: Any = None,
+        k: int = 10,
+        *,
+        allowed: Any = None,
+        forbidden: Any = None,
+        keep_seen: bool = False,
+    ) -> Table:
+        """Each item's audience: the columns item, user, rank and score. `allowed` and `forbidden` are users."""
+        with self._threads():
+            graph = self.graph_
+            asked, mask = (
+                distinct_positions(graph.item_lookup, items),
+                permitted(graph, allowed, forbidden, "user"),
+            )
+            lists = self._audience.top(asked, _length(k, graph.n_users, len(asked)), mask, bool(keep_seen))
+        return list_table("item", graph.item_ids[asked], "user", graph.user_ids, lists)
 
-    def score_pairs(self, users: Any, items: Any) -> np.ndarray:
-        """The score that `recommend` gives or would give to each pair (users[n], items[n])."""
-        known, graph = self._server.known, self.graph_
-        users, items = graph.user_index(users), graph.item_index(items)
+    def related_items(
+        self,
+        items: Any = None,
+        k: int = 10,
+        *,
+        allowed: Any = None,
+        forbidden: Any = None,
+        at_most: Any = None,
+    ) -> Table:
+        """What is taken with each item, or with every item: the columns source, item, rank and score."""
+        with self._threads():
+            graph = self.graph_
+            asked, rules = (
+                distinct_positions(graph.item_lookup, items),
+                Rules.of(graph, allowed, forbidden, at_most),
+            )
+            lists = self._related.top(asked, _length(k, graph.n_items, len(asked)), rules)
+        return list_table("source", graph.item_ids[asked], "item", graph.item_ids, lists)
+
+    def _pairs(self, users: Any, items: Any) -> tuple[np.ndarray, np.ndarray]:
+        users, items = self.graph_.user_index(users), self.graph_.item_index(items)
         if len(users) != len(items):
             raise InputError(f"pairs need as many users as items, not {len(users):,} and {len(items):,}")
-        keys, pair_of_row = np.unique(users.astype(np.int64) * graph.n_items + items, return_inverse=True)
-        asked, starts = np.unique(keys // graph.n_items, return_index=True)
-        with thread_limit(resolve_threads(self.n_threads)):
-            scores = self._server.score(
-                known.take(asked), np.append(starts, len(keys)), (keys % graph.n_items).astype(np.int32)
-            )
-        return np.asarray(scores[pair_of_row])
+        return users, items
+
+    def score_pairs(self, users: Any, items: Any) -> np.ndarray:
+        """The ranker's score for each pair (users[n], items[n]), as `recommend` gives it to a candidate."""
+        with self._threads():
+            return self._server.score_pairs(*self._pairs(users, items))
+
+    @lazy
+    def _types(self) -> Any:
+        from dualhgcn_np.type_prediction import TypePredictor
+
+        return TypePredictor(self.graph_, self.embedding_.fitted().seed)
+
+    def predict_types(self, users: Any, items: Any) -> Table:
+        """The columns user, item, type and probability: that a pair has each type, given that it is joined."""
+        from dualhgcn_np.type_prediction import predict_types
+
+        with self._threads():
+            return predict_types(self._types, users, items)
 
     def explain(self, user: Any, item: Any, k: int = 10) -> Table:
         """The columns cause, type, item and effect: how far the pair's score falls without each cause.
 
         First come the user's edge types, each with all its edges, and then the k edges of most effect.
         """
-        server, graph = self._server, self.graph_
-        positions = graph.user_index([user])[0], graph.item_index([item])[0]
-        with thread_limit(resolve_threads(self.n_threads)):
-            return explanation(self.embedding_.fitted(), server, *positions, checked("k", k))
+        with self._threads():
+            users, items = self._pairs([user], [item])
+            return explanation(self.embedding_.fitted(), self._server, users[0], items[0], checked("k", k))
 
-    def similar_users(self, user: Any, k: int = 10) -> Table:
-        self._check_fitted()
-        return self.embedding_.similar_users(user, k)
+    def similar_users(self, user: Any = None, k: int = 10) -> Table:
+        with self._threads():
+            return self.embedding_.similar_users(user, k)
 
-    def similar_items(self, item: Any, k: int = 10) -> Table:
-        self._check_fitted()
-        return self.embedding_.similar_items(item, k)
+    def similar_items(
+        self, item: Any = None, k: int = 10, *, allowed: Any = None, forbidden: Any = None
+    ) -> Table:
+        with self._threads():
+            return self.embedding_.similar_items(item, k, allowed=allowed, forbidden=forbidden)
 
-    def save(self, path: FilePath) -> None:
-        """Write one file that `load` opens. An old file at `path` stays whole until the new one is."""
+    def save(self, path: Any) -> None:
+        """Write one file that `load` opens, to a path or an open binary file. An old file stays whole till then."""
         self._check_fitted()
-        fit, ranked = self.embedding_.fitted(), self._weights is not None
-        header = {"kind": "Recommender", "target": self.target_, "ranker": ranked, **fit_header(fit)}
-        arrays = {"kinds": self._kinds} | ({} if self._weights is None else {"ranker": self._weights})
-        write_archive(path, header, fit_arrays(fit) | arrays)
+        fit, (header, arrays) = self.embedding_.fitted(), ranker_contents(self._goal, self._weights)
+        write_archive(path, {"kind": "Recommender", **header, **fit_header(fit)}, fit_arrays(fit) | arrays)
 
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:
         embedding = DualHGCN.from_archive(archive)
-        types, target = embedding.graph_.types, archive.field("target", kind=(str, type(None)))
-        archive.require(target is None or target in types, "its target is no type")
-        kinds, weights = archive.array("kinds", np.int32, (len(types),), below=KINDS), None
-        if archive.field("ranker", kind=bool):
-            weights = archive.array("ranker", np.float32, starting_weights().shape)
-        model = cls(DualHGCN(**embedding.get_params()), target=target, ranker=weights is not None)
-        return model._adopt(embedding, target, kinds, weights)
+        if "untrained" in archive.header:
+            with archive.checking():
+                model = cls(DualHGCN(**embedding.get_params()), **archive.header["untrained"])
+                goal = model._plan(embedding.graph_)[1]
+            if model.ranker:
+                log.warning(
+                    f"{archive.path} is of an older format, so its ranker is trained anew; save it to keep that"
+                )
+            weights = model.fit(embedding.graph_)._weights if model.ranker else None
+            return model._adopt(embedding, goal, weights)
+        return cls._serving(embedding, read_goal(archive, embedding.graph_), read_ranker(archive))
 
     @classmethod
     def from_embedding(cls, embedding: DualHGCN) -> Self:
         """Serves a fitted `DualHGCN` by its dot products, with no further training."""
-        target = embedding.fitted().settings.target
-        model = cls(DualHGCN(**embedding.get_params()), target=target, ranker=False)
-        return model._adopt(copy.copy(embedding), target, assign_kinds(embedding.graph_, target), None)
+        fit = embedding.fitted()
+        goal = Goal.of(fit.graph, fit.settings.target, fit.settings.avoid, fit.settings.horizon)
+        return cls._serving(copy.copy(embedding), goal, None)
+
+    @classmethod
+    def _serving(cls, embedding: DualHGCN, goal: Goal, weights: RankerWeights | None) -> Self:
+        model = cls(DualHGCN(**embedding.get_params()), ranker=weights is not None)._adopt(
+            embedding, goal, weights
+        )
+        return model.set_params(target=model.target_)
+
+
+def _length(k: Any, n_members: int, n_lists: int) -> int:
+    k = min(checked("k", k), n_members)
+    require_memory(50.0 * n_lists * k, f"{n_lists:,} lists of {k:,}")
+    return int(k)

@@ -1,106 +1,122 @@
-"""Lists and scores for users given by position, with the ranker or by dot product."""
+"""Full lists under the rules: the ranker's candidates in its order, and after them the embeddings' best."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 
-from dualhgcn_np.data.kinds import coded_pairs
-from dualhgcn_np.embedding.fitting import Fit
+from dualhgcn_np.embedding.fit import Fit
 from dualhgcn_np.embedding.search import DotProductIndex
-from dualhgcn_np.graph.multiplex import MultiplexGraph
-from dualhgcn_np.kernels.topk import top_of_lists
+from dualhgcn_np.kernels.topk import Best, top_of_lists
 from dualhgcn_np.lazy import lazy
-from dualhgcn_np.nn.ranker import score
-from dualhgcn_np.ranking.candidates import CandidateSource
-from dualhgcn_np.ranking.features import PairFeatures, Queries
-from dualhgcn_np.ranking.walks import Rows
+from dualhgcn_np.ranking.goal import Goal
+from dualhgcn_np.ranking.history import History, Queries, Vectors
+from dualhgcn_np.ranking.inputs.block import packed
+from dualhgcn_np.ranking.rules import Caps, Rules, sift
+from dualhgcn_np.ranking.scoring import PAIRS_PER_BATCH, USERS_PER_BATCH, RankerWeights, Scorer, slices
 
-ROWS_PER_BATCH = 65_536  # pairs whose features are held at once
-USERS_PER_BATCH = 256
+PLACES_PER_BATCH = 1 << 21
+
+Search = Callable[[np.ndarray, int], Best]  # from some rows and a depth, to their best so many
 
 
-class DotProductServer:
-    """Ranks by the embeddings alone. Nothing here changes once it is built, so threads may share it."""
+def filled(head: Best, k: int, n_items: int, caps: Caps | None, search: Search) -> Best:
+    """The first k items of each row that the caps let pass, from `head` and then from ever deeper searches.
 
-    def __init__(self, fit: Fit, kinds: np.ndarray) -> None:
-        self.items, self.kinds = fit.items, kinds
-        self.coded = coded_pairs(fit.graph, kinds)
-        self.known = Queries.of(Rows.of(self.coded), fit.users)
+    Nothing here depends on k but where the list ends, so a longer list begins with the shorter one.
+    What is searched scores below the head, by as much as it is below the search's best.
+    """
+    out = _first(head, k, n_items, caps)
+    short, depth = np.flatnonzero(out.indices[:, -1] < 0), k
+    while len(short):
+        unfinished = []
+        for part in slices(len(short), PLACES_PER_BATCH // depth + 1):
+            rows = short[part]
+            scores, items = search(rows, depth)
+            if head.indices.shape[1]:
+                least = np.where(head.indices[rows] < 0, np.inf, head.scores[rows]).min(axis=1, keepdims=True)
+                best = np.where(items[:, :1] < 0, 0, scores[:, :1])
+                scores = scores + np.where(np.isfinite(least), least - best - 1e-3, 0)
+            joined = Best(np.hstack([head.scores[rows], scores]), np.hstack([head.indices[rows], items]))
+            out.scores[rows], out.indices[rows] = _first(joined, k, n_items, caps)
+            unfinished.append(rows[(out.indices[rows, -1] < 0) & (items[:, -1] >= 0) & (depth < n_items)])
+        short, depth = np.concatenate(unfinished), min(8 * depth, n_items)
+    return out
 
-    def queries(self, users: MultiplexGraph, positions: np.ndarray, embeddings: np.ndarray) -> Queries:
-        """`users` has the fitted items and types."""
-        return Queries(Rows.of(coded_pairs(users, self.kinds)), positions, embeddings)
+
+def _first(ordered: Best, k: int, n_items: int, caps: Caps | None) -> Best:
+    items = sift(ordered.indices.copy(), n_items, None, caps)
+    places = np.cumsum(items >= 0, axis=1)
+    rows, columns = np.nonzero((items >= 0) & (places <= k))
+    out = empty_lists(len(items), k, ordered.scores.dtype)
+    where = rows, places[rows, columns] - 1
+    out.scores[where], out.indices[where] = ordered.scores[rows, columns], items[rows, columns]
+    return out
+
+
+def empty_lists(n: int, k: int, dtype: np.dtype | type = np.float32) -> Best:
+    return Best(np.full((n, k), -np.inf, dtype), np.full((n, k), -1, np.int32))
+
+
+class Server:
+    """Without `weights` it ranks all items by dot product. Threads may share it."""
+
+    def __init__(self, fit: Fit, goal: Goal, weights: RankerWeights | None) -> None:
+        self.history = History(fit.graph, goal, Vectors(fit.users, fit.items, fit.directions))
+        self.scorer = weights and Scorer(self.history, weights.inputs, weights)
+
+    def top(self, queries: Queries, k: int, rules: Rules) -> Best:
+        """Users of whom nothing is known get what is in most demand."""
+        out = empty_lists(len(queries), k, np.float32 if self.scorer else queries.embeddings.dtype)
+        strangers = queries.strangers
+        for chosen, method in ((~strangers, self._personal), (strangers, self._popular)):
+            rows = np.flatnonzero(chosen)
+            for part in slices(len(rows), USERS_PER_BATCH * (1 if self.scorer else 16)):
+                out.scores[rows[part]], out.indices[rows[part]] = method(queries.take(rows[part]), k, rules)
+        return out
+
+    def _personal(self, queries: Queries, k: int, rules: Rules) -> Best:
+        head = empty_lists(len(queries), 0, queries.embeddings.dtype)
+        if self.scorer:
+            lists = self.scorer.candidates(queries, rules.allowed, rules.keep_seen)
+            items = packed(lists)
+            head = empty_lists(len(queries), max(lists.shape[1] if rules.caps else min(k, lists.shape[1]), 1))
+            top_of_lists(len(queries), items, self.scorer.score(queries, items), head)
+        return self._filled(head, self.history.index, queries.embeddings, queries, k, rules)
 
     @lazy
-    def _index(self) -> DotProductIndex:
-        return DotProductIndex(self.items)
+    def _by_demand(self) -> DotProductIndex:
+        demand = self.history.demand + 1e-3
+        return DotProductIndex(np.log(demand / demand.sum())[:, None], np.argsort(-demand, kind="stable"))
 
-    def top(
-        self, queries: Queries, k: int, excluded_bits: int, allowed: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Items and scores, (queries, at most k) and best first. An empty place holds −1 and −∞."""
-        index = self._index if allowed is None else DotProductIndex(self.items, np.flatnonzero(allowed))
-        return index.top(queries.embeddings, k, queries.rows.having(excluded_bits))
+    def _popular(self, queries: Queries, k: int, rules: Rules) -> Best:
+        everyone = np.ones((len(queries), 1), np.float32)
+        return self._filled(empty_lists(len(queries), 0), self._by_demand, everyone, queries, k, rules)
 
-    def score(self, queries: Queries, indptr: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Query n asks for the distinct items[indptr[n] : indptr[n + 1]]."""
-        owners, scores = (
-            np.repeat(np.arange(len(indptr) - 1), np.diff(indptr)),
-            np.empty(len(items), self.items.dtype),
+    def _filled(
+        self, head: Best, index: DotProductIndex, vectors: np.ndarray, queries: Queries, k: int, rules: Rules
+    ) -> Best:
+        def search(rows: np.ndarray, depth: int) -> Best:
+            banned = queries.take(rows).banned(rules.keep_seen)
+            return Best(*index.top(vectors[rows], depth, banned, rules.allowed)[::-1])
+
+        return filled(head, k, self.history.graph.n_items, rules.caps, search)
+
+    def score(self, queries: Queries, bounds: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Query n asks for the distinct items[bounds[n] : bounds[n + 1]]."""
+        if self.scorer:
+            return self.scorer.score_in_batches(queries, bounds, items)
+        owners, vectors = np.repeat(np.arange(len(queries)), np.diff(bounds)), self.history.vectors.items
+        scores = np.empty(len(items), vectors.dtype)
+        for part in slices(len(items), PAIRS_PER_BATCH):
+            scores[part] = np.einsum("ij,ij->i", queries.embeddings[owners[part]], vectors[items[part]])
+        return scores
+
+    def score_pairs(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """For known users, in any order and with repeats."""
+        n_items = self.history.graph.n_items
+        keys, pair_of_row = np.unique(users.astype(np.int64) * n_items + items, return_inverse=True)
+        asked, starts = np.unique(keys // n_items, return_index=True)
+        scores = self.score(
+            self.history.users(asked), np.append(starts, len(keys)), (keys % n_items).astype(np.int32)
         )
-        for part in _slices(len(items), ROWS_PER_BATCH):
-            scores[part] = np.einsum("ij,ij->i", queries.embeddings[owners[part]], self.items[items[part]])
-        return scores
-
-
-class RankingServer(DotProductServer):
-    """Orders candidates with the ranker's `weights`."""
-
-    def __init__(self, fit: Fit, kinds: np.ndarray, weights: np.ndarray) -> None:
-        super().__init__(fit, kinds)
-        self.weights, self.features = weights, PairFeatures(self.coded, fit.items)
-
-    @lazy
-    def _source(self) -> CandidateSource:
-        return CandidateSource(self.features, self.items)
-
-    def top(
-        self, queries: Queries, k: int, excluded_bits: int, allowed: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        source = self._source
-        if allowed is not None or k > source.count:
-            source = CandidateSource(self.features, self.items, allowed, k)
-        items, scores = self._ranked(source, queries, k, excluded_bits)
-        short = np.flatnonzero(items[:, -1] < 0)
-        if len(short) and not source.searches_all:  # these users have nearly every popular item
-            source = CandidateSource(self.features, self.items, allowed, k, bounded=False)
-            items[short], scores[short] = self._ranked(source, queries.take(short), k, excluded_bits)
-        return items, scores
-
-    def _ranked(
-        self, source: CandidateSource, queries: Queries, k: int, excluded_bits: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        n = len(queries.positions)
-        items, scores = np.empty((n, k), np.int32), np.empty((n, k), np.float32)
-        for part in _slices(n, min(USERS_PER_BATCH, ROWS_PER_BATCH // k + 1)):
-            starts, stops, candidates, x = source.describe(
-                queries.take(np.arange(part.start, part.stop)), excluded_bits
-            )
-            values = score(self.weights, x, starts, stops)
-            top_of_lists(len(stops), starts, stops, values, candidates, scores[part], items[part])
-        return items, scores
-
-    def score(self, queries: Queries, indptr: np.ndarray, items: np.ndarray) -> np.ndarray:
-        scores = np.empty(len(items), np.float32)
-        for part in _slices(len(items), USERS_PER_BATCH * 32):
-            owners = np.arange(
-                np.searchsorted(indptr, part.start, "right") - 1, np.searchsorted(indptr, part.stop)
-            )
-            bounds = np.append(indptr[owners], part.stop).clip(part.start) - part.start
-            starts, stops, _, x = self.features.describe(queries.take(owners), (bounds, items[part]))
-            scores[part] = score(self.weights, x, starts, stops)
-        return scores
-
-
-def _slices(count: int, size: int) -> Iterator[slice]:
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+        return np.asarray(scores[pair_of_row])

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from dualhgcn_np.kernels.vectors import aligned_zeros, padded_copy
+from dualhgcn_np.kernels.listwise import Lists
 from dualhgcn_np.nn.adam import Adam
-from dualhgcn_np.nn.ranker import HIDDEN, Lists, Ranker
-from dualhgcn_np.ranking.features import COLUMNS, N_FEATURES
+from dualhgcn_np.nn.ranker import Ranker
 
 BATCH = 128  # lists
 PASSES = 12
@@ -17,26 +16,19 @@ PRIOR = 20.0  # the pull towards the starting rule, which is divided by the numb
 SMALLEST_SPREAD = 0.25  # so that an input that hardly varies is not blown up
 
 
-def starting_weights() -> np.ndarray:
-    """A rule that needs no training: walks, embeddings, and a lead for items that the user has touched."""
-    weights = aligned_zeros((N_FEATURES + 2, HIDDEN), np.float32)
-    weights[COLUMNS["walks"][0], 0] = weights[COLUMNS["score"], 0] = 0.5
-    weights[COLUMNS["kinds"], 0] = 2.0
-    return weights
-
-
-def train_ranker(lists: Lists, rng: np.random.Generator) -> np.ndarray:
-    """The weights, for features as they come. Overwrites `lists.x`, which it standardizes."""
-    x, n = lists.x, len(lists.positives)
+def train_ranker(lists: Lists, start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Weights shaped like `start`, for inputs as they come. Overwrites `lists.x`, which it standardizes."""
+    x, n, width = lists.x, len(lists.positives), len(start) - 2
     sample = x[:: len(x) // 50_000 + 1].astype(float)
     mean, spread = sample.mean(axis=0), sample.std(axis=0)
     scale = np.maximum(spread, SMALLEST_SPREAD)
     x -= mean.astype(x.dtype)
     x /= scale.astype(x.dtype)
 
-    ranker, rule = Ranker(lists), starting_weights()
-    rule[:-2] *= scale[:, None]
-    noise = rng.standard_normal((N_FEATURES, HIDDEN - 1)) / math.sqrt(N_FEATURES)
+    ranker = Ranker(lists, start.shape[1])
+    rule = np.zeros_like(ranker.weights)
+    rule[:width] = start[:width] * scale[:width, None]
+    noise = rng.standard_normal((x.shape[1], start.shape[1] - 1)) / math.sqrt(width)
     ranker.weights[...] = rule
     ranker.weights[:-2, 1:] = noise * (spread > 1e-4)[:, None]
     ranker.weights[-2, 0] = -6  # about the log of one candidate's share
@@ -51,4 +43,4 @@ def train_ranker(lists: Lists, rng: np.random.Generator) -> np.ndarray:
     weights = ranker.weights.astype(float)
     weights[:-2] /= scale[:, None]
     weights[-2] -= mean @ weights[:-2]
-    return padded_copy(weights, np.float32)
+    return np.vstack([weights[:width], weights[-2:]], dtype=np.float32)

@@ -5,7 +5,7 @@ Each step rewrites its own part of `archive.header` and `archive.arrays`, and sk
 
 from typing import TYPE_CHECKING
 
-from dualhgcn_np.data.migration import attributes, graph
+from dualhgcn_np.data.migration import attributes, graph, ranker
 
 if TYPE_CHECKING:
     from dualhgcn_np.data.archive import Archive
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 STEPS = [
     graph.migrate,
     attributes.migrate,
+    ranker.migrate,
 ]
 
 

@@ -1,1 +1,32 @@
-"""The ranker's inputs, in named blocks."""
+"""The ranker's inputs, in named blocks. A new block is one file here, and one line in `BLOCKS`."""
+
+from typing import Any
+
+from dualhgcn_np.errors import InputError
+from dualhgcn_np.ranking.inputs.block import Block
+from dualhgcn_np.ranking.inputs.embeddings import Embeddings
+from dualhgcn_np.ranking.inputs.follows import Follows
+from dualhgcn_np.ranking.inputs.items import Items
+from dualhgcn_np.ranking.inputs.pairs import Pairs
+from dualhgcn_np.ranking.inputs.users import Users
+from dualhgcn_np.ranking.inputs.walks import Walks
+
+BLOCKS: dict[str, type[Block]] = {
+    block.name: block
+    for block in (
+        Pairs,
+        Items,
+        Users,
+        Walks,
+        Follows,
+        Embeddings,
+    )
+}
+
+
+def blocks_without(names: Any) -> list[str]:
+    left_out = [names] if isinstance(names, str) else list(names or ())
+    for name in left_out:
+        if name not in BLOCKS:
+            raise InputError(f"there is no block of inputs {name!r}; the blocks are {', '.join(BLOCKS)}")
+    return [name for name in BLOCKS if name not in left_out]

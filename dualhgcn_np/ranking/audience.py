@@ -1,0 +1,63 @@
+"""Which users an item should be offered to."""
+
+import numpy as np
+
+from dualhgcn_np.embedding.search import DotProductIndex
+from dualhgcn_np.graph.matrices import keep_entries
+from dualhgcn_np.kernels.topk import Best, Spans, top_of_lists
+from dualhgcn_np.ranking.inputs.block import packed
+from dualhgcn_np.ranking.rules import sift
+from dualhgcn_np.ranking.scoring import slices
+from dualhgcn_np.ranking.serving import Server, empty_lists
+
+CANDIDATES = 1000  # from each of three sources
+HALF_LIFE = 3.0
+PAIRS_PER_BATCH = 1 << 22
+
+
+class Audience:
+    """The ranker gives the item's share of what a user takes, so a user's log activity is added to its score."""
+
+    def __init__(self, server: Server) -> None:
+        self.server, profiles = server, server.history.profiles
+        weights = profiles.weights.clip(0, 1)
+        if isinstance(server.history.goal.horizon, float):
+            weights = weights * 0.5 ** (profiles.traits[0][profiles.last] / HALF_LIFE)
+        counts = np.bincount(profiles.pair_users, weights, profiles.graph.n_users)
+        self.activity = np.log(counts + 1, dtype=np.float32) * bool(server.scorer)
+        self._by_embedding = DotProductIndex(server.history.vectors.users)
+        self._by_activity = DotProductIndex(counts.astype(np.float32)[:, None])
+        self._banned = {
+            keep_seen: keep_entries(profiles.graph.pairs, marks).T.tocsr()
+            for keep_seen, marks in ((True, profiles.avoided), (False, profiles.avoided | profiles.had))
+        }
+
+    def top(self, items: np.ndarray, k: int, allowed: np.ndarray | None, keep_seen: bool) -> Best:
+        out, count = empty_lists(len(items), k), max(k, CANDIDATES)
+        for part in slices(len(items), PAIRS_PER_BATCH // (3 * count) + 1):
+            users = packed(self._candidates(items[part], count, allowed, keep_seen))
+            scores = self.server.score_pairs(users.values, np.repeat(items[part], users.stops - users.starts))
+            scores = (scores + self.activity[users.values]).astype(np.float32)
+            top_of_lists(len(users.starts), users, scores, Best(out.scores[part], out.indices[part]))
+        return out
+
+    def _candidates(
+        self, items: np.ndarray, count: int, allowed: np.ndarray | None, keep_seen: bool
+    ) -> np.ndarray:
+        """The item's latest users, those whose embeddings like it most, and the most active."""
+        history, rows = self.server.history, self._banned[keep_seen][items]
+        banned = Spans(
+            rows.indptr[:-1].astype(np.int64), rows.indptr[1:].astype(np.int64), rows.indices.astype(np.int32)
+        )
+        edges = history.profiles.by_item
+        entries = edges.starts[items, None] + np.arange(count)
+        own = (
+            edges.nodes.take(entries, mode="clip") if len(edges.nodes) else np.zeros(entries.shape, np.int32)
+        )
+        usable = (entries < edges.starts[items + 1, None]) & (True if allowed is None else allowed[own])
+        lists = [
+            np.where(usable, own, np.int32(-1)),
+            self._by_embedding.top(history.vectors.items[items], count, banned, allowed)[0],
+            self._by_activity.top(np.ones((len(items), 1)), count, banned, allowed)[0],
+        ]
+        return sift(np.hstack(lists), history.graph.n_users, banned)

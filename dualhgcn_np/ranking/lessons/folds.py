@@ -1,0 +1,44 @@
+"""Lessons for a log without times: hide a few pairs at a time, and ask for them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.graph.splits import hold_out
+from dualhgcn_np.kernels.randomness import draw_key
+from dualhgcn_np.ranking.goal import Goal
+from dualhgcn_np.ranking.lessons.lesson import Lesson, Student, sampled_users, vectors_of
+
+FOLDS = 16
+LISTS = 20_000  # the most, over all folds
+HIDDEN_SHARE = 0.25  # the most of its edges that a network goes without
+NETWORKS = 1
+
+
+def fold_lessons(
+    graph: MultiplexGraph, goal: Goal, student: Student, rng: np.random.Generator
+) -> Iterator[Lesson]:
+    """One network goes without several folds. Each lesson hides one of them, and shows it the others."""
+    wanted = goal.wanted(graph)
+    pairs = graph.pairs_of(wanted)
+    fold_of = rng.permutation(pairs.nnz) % FOLDS
+    lists_per_fold = (1 - (1 - 1 / FOLDS) ** np.diff(pairs.indptr)).sum()
+    needed = min(FOLDS, pairs.nnz - 1, int(np.ceil(LISTS / lists_per_fold)))
+    per_network = max(int(HIDDEN_SHARE * FOLDS * graph.pairs.nnz / pairs.nnz), 1)
+    room = LISTS
+    for first in range(0, needed, per_network)[:NETWORKS]:
+        folds = range(first, min(first + per_network, needed))
+        train, hidden = hold_out(graph, wanted, (folds.start <= fold_of) & (fold_of < folds.stop))
+        if not hidden.nnz:
+            continue
+        if student.fit is None:
+            fit = student.study(train, hidden)
+        else:
+            fit = replace(student.fitter, seed=draw_key(student.fitter.seed, first)).train(train, hidden)
+        for fold in folds:
+            past, answers = hold_out(graph, wanted, fold_of == fold)
+            users = sampled_users(answers, room, rng)
+            room -= len(users)
+            yield Lesson(past, vectors_of(fit, past), answers, users)

@@ -1,0 +1,57 @@
+"""One lesson, and embeddings for it that have not seen its answers."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from dualhgcn_np.embedding.fit import Fit
+from dualhgcn_np.embedding.fitting import Fitter
+from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.ranking.history import Vectors
+
+
+class Lesson(NamedTuple):
+    """past, now: all that inputs may read, and the moment at which lists are made, if there is a clock.
+    answers: (users, items) CSR of the pairs to find. A value is 1, or less for a weaker answer.
+    users: those who get a list. weight: how much each of their lists counts.
+    allowed: a bool for each item that lists may hold, or None for all.
+    """
+
+    past: MultiplexGraph
+    vectors: Vectors
+    answers: sp.csr_array
+    users: np.ndarray
+    now: float | None = None
+    weight: float = 1.0
+    allowed: np.ndarray | None = None
+
+
+def sampled_users(answers: sp.csr_array, most: int, rng: np.random.Generator) -> np.ndarray:
+    return np.sort(rng.permutation(np.flatnonzero(np.diff(answers.indptr)))[:most])
+
+
+class Student:
+    """The network while the lessons pass. It only ever trains on what the lessons in hand may know."""
+
+    def __init__(self, fitter: Fitter) -> None:
+        self.fitter = fitter
+        self.fit: Fit | None = None
+
+    def study(
+        self, graph: MultiplexGraph, hidden: sp.csr_array | None = None, epochs: int | None = None
+    ) -> Fit:
+        """Trains from scratch at first, validated on the `hidden` pairs, and later trains on."""
+        if self.fit is None:
+            self.fit = self.fitter.train(graph, hidden)
+        else:
+            self.fit = self.fitter.resume(self.fit, graph, epochs)
+        return self.fit
+
+
+def vectors_of(fit: Fit, graph: MultiplexGraph) -> Vectors:
+    """From the weights of `fit`, over the events of `graph`."""
+    if graph is not fit.graph:
+        users, items = fit.embed(graph)
+        fit = type(fit)(graph, fit.settings, fit.seed, fit.weights, fit.history, users, items)
+    return Vectors(fit.users, fit.items, fit.directions)

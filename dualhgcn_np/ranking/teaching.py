@@ -1,0 +1,45 @@
+"""From lessons to training lists, and from those to the ranker's weights."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dualhgcn_np.embedding.fit import Fit
+from dualhgcn_np.embedding.training import progress
+from dualhgcn_np.graph.clock import NEXT
+from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.kernels.listwise import Lists
+from dualhgcn_np.kernels.randomness import draw_key
+from dualhgcn_np.ranking.examples import joined, training_lists
+from dualhgcn_np.ranking.goal import Goal
+from dualhgcn_np.ranking.history import History
+from dualhgcn_np.ranking.lessons.folds import fold_lessons
+from dualhgcn_np.ranking.lessons.latest import latest_lessons
+from dualhgcn_np.ranking.lessons.lesson import Student, vectors_of
+from dualhgcn_np.ranking.lessons.periods import period_lessons
+from dualhgcn_np.ranking.scoring import RankerWeights, Scorer
+from dualhgcn_np.ranking.training import train_ranker
+
+
+def lists_from_lessons(
+    graph: MultiplexGraph, goal: Goal, blocks: Sequence[str], student: Student
+) -> list[Lists]:
+    """Every input of a list comes from its lesson's past alone."""
+    rng = np.random.default_rng(draw_key(student.fitter.seed, 1))
+    plan = (
+        fold_lessons if goal.horizon is None else latest_lessons if goal.horizon == NEXT else period_lessons
+    )
+    parts: list[Lists] = []
+    for lesson in progress(plan(graph, goal, student, rng), "lessons", "lesson", student.fitter.verbose):
+        scorer = Scorer(History(lesson.past, goal, lesson.vectors, lesson.now), blocks)
+        parts += (part for part in training_lists(scorer, lesson, rng) if len(part.positives))
+    return parts
+
+
+def ranker_from_lists(parts: list[Lists], fit: Fit, goal: Goal, blocks: Sequence[str]) -> RankerWeights:
+    """Where there is nothing to learn from, it is the starting rule."""
+    rule = Scorer(History(fit.graph, goal, vectors_of(fit, fit.graph)), blocks)
+    rng = np.random.default_rng(draw_key(fit.seed, 2))
+    return RankerWeights(
+        rule.inputs, train_ranker(joined(parts), rule.weights, rng) if parts else rule.weights
+    )
