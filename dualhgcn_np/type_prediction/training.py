@@ -1,0 +1,50 @@
+"""Chooses the lessons, and trains networks on them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dualhgcn_np.nn.adam import Adam
+from dualhgcn_np.nn.type_network import TypeInputs, TypeNetwork
+from dualhgcn_np.type_prediction.pairs import TypedPairs
+
+MOST_LESSONS = 100_000
+MOST_ROWS = 1_000_000  # pairs × types in memory at once
+COLD_SHARE = 0.25
+BATCH, BATCH_ROWS = 256, 8192
+EPOCHS, LEAST_STEPS, MOST_STEPS = 20, 100, 2000
+LEARNING_RATE = 0.01
+PULL = 8.0  # the weight decay, times the number of lessons: with few of them the rule stands
+
+
+class Lessons(NamedTuple):
+    """places: positions of pairs. kept (2, lessons): False where the user or the item does without its edges."""
+
+    places: np.ndarray
+    kept: np.ndarray
+
+
+def choose_lessons(pairs: TypedPairs, rng: np.random.Generator) -> Lessons:
+    """If a side has nodes without edges, some pairs are taught once more as though their end were one."""
+    cold = np.array([not degrees.all() for degrees in pairs.degrees])
+    count = min(pairs.n_pairs, MOST_LESSONS, MOST_ROWS // pairs.n_types)
+    places = rng.choice(pairs.n_pairs, count, replace=False)
+    lessons = [Lessons(places, np.ones((2, count), bool))]
+    for hidden, share in ([1, 0], COLD_SHARE), ([0, 1], COLD_SHARE), ([1, 1], COLD_SHARE / 4):
+        if (cold >= hidden).all():
+            again = rng.choice(places, int(np.ceil(share * count)), replace=False)
+            lessons.append(Lessons(again, np.equal(hidden, 0)[:, None].repeat(len(again), axis=1)))
+    return Lessons(*map(np.hstack, zip(*lessons, strict=True)))
+
+
+def train(inputs: TypeInputs, types: np.ndarray, rng: np.random.Generator) -> TypeNetwork:
+    """`types` (lessons, types) marks the answers. The rate falls to zero over the second half of the steps."""
+    network, (count, n_types) = TypeNetwork(inputs, rng), types.shape
+    adam = Adam(network.parameters, LEARNING_RATE, PULL / count)
+    batch = min(BATCH, BATCH_ROWS // n_types)
+    steps = int(np.clip(EPOCHS * count // batch, LEAST_STEPS, MOST_STEPS))
+    for step in range(steps):
+        rows = rng.integers(count, size=batch)
+        network.loss_and_gradient(inputs.take(rows), types[rows])
+        adam.step(min(1, 2 * (1 - step / steps)))
+    return network
