@@ -11,11 +11,13 @@ milliseconds when another program holds a core; OpenMP also dies after a fork, a
 concurrent calls. Here the caller waits only for blocks that someone has begun.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -23,6 +25,7 @@ import numba
 import numpy as np
 
 from dualhgcn_np.kernels.compiling import inline, intrinsic, kernel
+from dualhgcn_np.kernels.vectors import put
 
 _LINE = 16  # counters are this far apart, so that no two share a cache line
 _PATIENCE = 2000  # polls, about a millisecond, before an idle helper goes to sleep
@@ -31,8 +34,24 @@ _yield_core = numba.types.ExternalFunction(
 )
 
 
+def allowed_threads(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """`NUMBA_NUM_THREADS`, or else the least of the cores, `OMP_NUM_THREADS` and a container's quota.
+
+    `joblib.cpu_count` knows the quota too, but takes longer to import than a list takes to serve.
+    """
+    limits = [numba.config.NUMBA_NUM_THREADS]  # type: ignore[attr-defined]
+    if "NUMBA_NUM_THREADS" not in os.environ:
+        with suppress(ValueError):
+            limits.append(int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]))
+        for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, and v1
+            with suppress(OSError, ValueError):
+                quota, period = " ".join((cgroup / name).read_text() for name in files).split()
+                limits.append(math.ceil(int(quota) / int(period)))
+    return min(limit for limit in limits if limit > 0)
+
+
 class _Limit(threading.local):
-    threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    threads = allowed_threads()
 
 
 _limit = _Limit()
@@ -63,14 +82,42 @@ def _fetch_and_add(typing: Any, counters: Any, index: Any, amount: Any) -> Any:
     return numba.int64(counters, numba.int64, numba.int64), generate
 
 
-@kernel
-def _await_job(started: np.ndarray, last_job: int) -> bool:
+@inline
+def _job_starts(started: np.ndarray, last_job: int) -> bool:
     """Whether a job after `last_job` starts soon."""
     for _ in range(_PATIENCE):
         if _fetch_and_add(started, 0, 0) > last_job:
             return True
         _yield_core()
     return False
+
+
+@kernel
+def _await_job(started: np.ndarray, last_job: int) -> bool:
+    return _job_starts(started, last_job)
+
+
+@inline
+def _take_block(worker: int, blocks: np.ndarray, n_blocks: int) -> int:
+    """A block that nobody has begun, or −1."""
+    n_workers = len(blocks) // _LINE
+    for turn in range(n_workers):
+        share = (worker + turn) % n_workers
+        block = share * n_blocks // n_workers + _fetch_and_add(blocks, share * _LINE, 1)
+        if block < (share + 1) * n_blocks // n_workers:
+            return block
+    return -1
+
+
+@inline
+def _finish(worker: int, job: int, started: np.ndarray, blocks: np.ndarray, n_blocks: int, done: int) -> bool:
+    """The caller waits for all blocks. A helper waits for the next job, and says whether one came."""
+    _fetch_and_add(blocks, len(blocks) - 1, done)
+    if worker > 0:
+        return _job_starts(started, job)
+    while _fetch_and_add(blocks, len(blocks) - 1, 0) < n_blocks:
+        _yield_core()
+    return True
 
 
 _body: Any = None  # each copy of `_work` has its own
@@ -81,23 +128,14 @@ def _work(
 ) -> bool:
     """Signals are given and awaited in here, so that the caller and a helper never want the GIL at once."""
     if worker == 0:
-        started[0] = job
-    n_workers, done = len(blocks) // _LINE, 0
-    for turn in range(n_workers):
-        share = (worker + turn) % n_workers
-        first, last = share * n_blocks // n_workers, (share + 1) * n_blocks // n_workers
-        while True:
-            block = first + _fetch_and_add(blocks, share * _LINE, 1)
-            if block >= last:
-                break
-            _body(block, worker, *arguments)
-            done += 1
-    _fetch_and_add(blocks, len(blocks) - 1, done)
-    if worker > 0:
-        return _await_job(started, job)
-    while _fetch_and_add(blocks, len(blocks) - 1, 0) < n_blocks:
-        _yield_core()
-    return True
+        put(started, 0, job)
+    done = 0
+    while True:
+        block = _take_block(worker, blocks, n_blocks)
+        if block < 0:
+            return _finish(worker, job, started, blocks, n_blocks, done)
+        _body(block, worker, *arguments)
+        done += 1
 
 
 class _Pool:

@@ -61,12 +61,19 @@ class _VectorModel(models.PrimitiveModel):
 
 def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """The address of array[indices], for arguments that begin (array, *indices)."""
-    kind = signature.args[0]
-    array = context.make_array(kind)(context, builder, values[0])
+    array = signature.args[0]
+    field = context.data_model_manager[array].get_field_position
     indices = [
-        context.cast(builder, values[i], signature.args[i], types.intp) for i in range(1, kind.ndim + 1)
+        context.cast(builder, values[i], signature.args[i], types.intp) for i in range(1, array.ndim + 1)
     ]
-    return cgutils.get_item_pointer(context, builder, kind, array, indices)
+    if array.layout != "C":
+        fields = context.make_array(array)(context, builder, values[0])
+        return cgutils.get_item_pointer(context, builder, array, fields, indices)
+    offset = indices[0]  # the same address in a tenth of the instructions, which compile faster
+    for axis in range(1, array.ndim):
+        length = builder.extract_value(values[0], [field("shape"), axis])
+        offset = builder.add(builder.mul(offset, length), indices[axis])
+    return builder.gep(builder.extract_value(values[0], field("data")), [offset])
 
 
 def _vector_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:

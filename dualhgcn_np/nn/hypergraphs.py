@@ -35,7 +35,7 @@ class DualHypergraphs:
         self.members = [np.arange(size) for size in self.sizes]
         self.links = _both_ways(pairs if self.merged else sum(matrices[1:], matrices[0]))
         for matrix in matrices:
-            users, items = (np.flatnonzero(matrix.count_nonzero(axis=axis)) for axis in (1, 0))
+            users, items = np.flatnonzero(np.diff(matrix.indptr)), np.flatnonzero(np.bincount(matrix.indices))
             self.members += [users, items]
             self.links += _both_ways(matrix[users][:, items])
         self.incidences = list(self.links)
