@@ -1,4 +1,4 @@
-"""Two matrix products for narrow layers. Unlike BLAS's, their bits depend on no thread count or batch size."""
+"""Matrix products for narrow layers. Unlike BLAS's, their bits depend on no thread count or batch size."""
 
 import numpy as np
 

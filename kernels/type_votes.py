@@ -137,7 +137,7 @@ def _compare_through(
 def cast_votes(
     block: int, worker: int, own: Edges, other: Edges, asked: Asked, scratch: np.ndarray, out: Tally
 ) -> None:
-    """A block is one node. `out` starts at zero, and `scratch` (workers, nodes, SUMS) is zero between calls."""
+    """A block is one node. `out` starts at zero. `scratch` (workers, nodes, SUMS) is zero between calls."""
     sums, around = scratch[worker], np.zeros(out.around.shape[1])
     node = asked.nodes[asked.rows[asked.bounds[block]]]
     _compare_through(own, other, node, np.int32(-1), 1.0, sums, around)

@@ -18,6 +18,7 @@ COMMANDS = {
     "update": "go on training a model with new edges",
     "recommend": "list the best items for users",
     "score": "score given pairs",
+    "types": "tell which types join given pairs",
     "explain": "name the edges behind a recommendation",
     "similar": "list the nearest users or items",
     "embed": "export the embeddings",

@@ -54,7 +54,9 @@ def type_loss(z: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
 class TypeNetwork:
     """One layer reads the whole pair, and one reads each type t with weights that all types share:
 
-        g = ReLU(c·A + a)        hₜ = ReLU(xₜ·W + g·U + c·C + Eₜ + e)        zₜ = ruleₜ + xₜ·w + hₜ·v + g·Oₜ + bₜ
+        g = ReLU(c·A + a)
+        hₜ = ReLU(xₜ·W + g·U + c·C + Eₜ + e)
+        zₜ = ruleₜ + xₜ·w + hₜ·v + g·Oₜ + bₜ
 
     So a rare type profits from the common ones, and only E, O and b grow with the number of types.
     """

@@ -70,7 +70,7 @@ class TypePredictor:
 
 
 def predict_types(predictor: TypePredictor, users: Any, items: Any) -> Table:
-    """The columns user, item, type and probability: a row for each pair of ids (users[n], items[n]) and type."""
+    """The columns user, item, type and probability: a row for each pair (users[n], items[n]) and type."""
     graph, n_types = predictor.graph, len(predictor.graph.types)
     users, items = graph.user_index(users), graph.item_index(items)
     if len(users) != len(items):

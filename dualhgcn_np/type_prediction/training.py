@@ -18,7 +18,7 @@ PULL = 8.0  # the weight decay, times the number of lessons: with few of them th
 
 
 class Lessons(NamedTuple):
-    """places: positions of pairs. kept (2, lessons): False where the user or the item does without its edges."""
+    """places: positions of pairs. kept (2, lessons): False where that end does without its edges."""
 
     places: np.ndarray
     kept: np.ndarray
@@ -38,7 +38,7 @@ def choose_lessons(pairs: TypedPairs, rng: np.random.Generator) -> Lessons:
 
 
 def train(inputs: TypeInputs, types: np.ndarray, rng: np.random.Generator) -> TypeNetwork:
-    """`types` (lessons, types) marks the answers. The rate falls to zero over the second half of the steps."""
+    """`types` (lessons, types) marks the answers. Over the second half, the rate falls to zero."""
     network, (count, n_types) = TypeNetwork(inputs, rng), types.shape
     adam = Adam(network.parameters, LEARNING_RATE, PULL / count)
     batch = min(BATCH, BATCH_ROWS // n_types)

@@ -54,9 +54,9 @@ class Twins:
         )
 
     def votes(self, nodes: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For the pairs (nodes[n], ends[n]), the weight for each type and then of all, as (pairs, types + 1, ·):
+        """Votes on the pairs (nodes[n], ends[n]): the twins' type shares, and their own pairs with the end.
 
-        of the twins' type shares, and of the twins' own pairs with the end. Each at two sharpnesses.
+        Both are (pairs, types + 1, powers), as in `Evidence`. A twin's weight is a power of its likeness.
         """
         distinct, place = np.unique(nodes, return_inverse=True)
         twins = self.find(distinct)
