@@ -20,7 +20,9 @@ def main() -> None:
     header("Dataset", "AUROC", "AUROC, degree-matched", "Item micro-F1")
     for name in arguments.datasets:
         dataset = load_dataset(name, arguments.data)
-        scores = evaluate(dataset.graph, DualHGCN(), labels=dataset.item_labels, repeats=3).scores
+        scores = evaluate(
+            dataset.graph, DualHGCN(), task="links", labels=dataset.item_labels, repeats=3
+        ).scores
         columns = ("links", "auroc"), ("links", "matched_auroc"), ("classification", "micro_f1")
         row(name, *(cell(scores.get(task), metric) for task, metric in columns))
 

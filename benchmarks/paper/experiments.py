@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmarks.paper.networks import NETWORKS
 from benchmarks.paper.runs import DUAL, SIMPLE, Run
-from dualhgcn_np.embedding.settings import PAPER
+from dualhgcn_np.embedding.paper.settings import PAPER
 
 REPEATS, STUDY_REPEATS = 5, 3
 DATASETS = {"dti": "DTI", "amazon": "Amazon", "alibaba-s": "Alibaba-s", "alibaba": "Alibaba"}

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.paper.experiments import MAP, SENSITIVITY, SPARSITY, STUDY_REPEATS, Results
 from dualhgcn_np.evaluation.plots import draw_map, picture
-from dualhgcn_np.evaluation.report import METRICS
+from dualhgcn_np.evaluation.scores import METRICS
 
 SETTINGS = {"negatives": "negatives per end of a pair", "layers": "layers", "positive_weight": "λ"}
 

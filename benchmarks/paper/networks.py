@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.embedding.settings import PAPER
+from dualhgcn_np.embedding.paper.settings import PAPER
 from dualhgcn_np.evaluation.baselines import base_features
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.randomness import draw_key

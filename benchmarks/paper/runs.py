@@ -16,12 +16,14 @@ from dualhgcn_np.data.atomic import atomic_write
 from dualhgcn_np.data.datasets import Dataset, load_dataset
 from dualhgcn_np.embedding.estimator import training_threads
 from dualhgcn_np.embedding.model import DualHGCN
-from dualhgcn_np.embedding.settings import PAPER
+from dualhgcn_np.embedding.paper.settings import PAPER
 from dualhgcn_np.evaluation.baselines import base_features, baseline_answers, embedding_answers
 from dualhgcn_np.evaluation.classification import align_labels, class_baselines, class_metrics, classify
-from dualhgcn_np.evaluation.metrics import Metrics, examples, link_metrics, score_answers
-from dualhgcn_np.evaluation.plots import project
-from dualhgcn_np.evaluation.trial import MAP_NODES, Plan, split_facts
+from dualhgcn_np.evaluation.links import Metrics, link_metrics
+from dualhgcn_np.evaluation.maps import MAP_NODES, project
+from dualhgcn_np.evaluation.plan import Plan, make_plan
+from dualhgcn_np.evaluation.questions import ask
+from dualhgcn_np.evaluation.trial import score_answers
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 DUAL, SIMPLE = "DualHGCN", "simple baselines"
@@ -52,12 +54,11 @@ class Run:
 def perform(run: Run, data: Path | None, folder: Path) -> None:
     started, dataset = time.process_time(), _dataset(run.dataset, data)
     graph = dataset.graph_with_attributes if run.attributes else dataset.graph
-    plan = Plan(run.task, None, test_share=0.5, k=10, seed=0)  # what `evaluate` does by default
     with training_threads(1):
         if run.task in ("paper", "strict"):
-            result = _links(run, graph, plan)
+            result = _links(run, graph, make_plan(graph, DualHGCN(), protocol=run.task))
         else:
-            result = _nodes(run, graph, dataset.item_labels, plan.seeds(run.repeat)[1])
+            result = _nodes(run, graph, dataset.item_labels, Plan().seeds(run.repeat)[1])
     with atomic_write(run.file(folder), "w") as file:
         json.dump(result | {"seconds": time.process_time() - started}, file)
 
@@ -84,7 +85,7 @@ def _marked(metrics: Metrics) -> Metrics:
 
 
 def _links(run: Run, graph: MultiplexGraph, plan: Plan) -> dict[str, Any]:
-    questions, seed = plan.questions(graph, run.repeat), plan.seeds(run.repeat)[1]
+    questions, seed = ask(graph, plan, run.repeat), plan.seeds(run.repeat)[1]
     train, rng = questions.split.train, np.random.default_rng(seed)
     if run.only_type is not None:
         train = train.with_types(train.type_mask(run.only_type))
@@ -97,15 +98,13 @@ def _links(run: Run, graph: MultiplexGraph, plan: Plan) -> dict[str, Any]:
         answers = baseline_answers(questions, PAPER, seed)
     else:
         answers = {run.method: embedding_answers(questions, *_embeddings(run, train, seed))}
-    scores = {}
-    for method, given in answers.items():
-        tasks = score_answers(questions, given, seed)
-        scores[method] = tasks["links"] | tasks.get("ranking", {})
-        if method == DUAL and given.features is not None:
-            scores[method] |= _marked(
-                link_metrics(*examples(questions, given.features, "uniform"), _tenth(seed))
-            )
-    return {"scores": scores, "split": split_facts(questions)}
+    trial = score_answers(questions, answers, seed)
+    lists = trial.scores.get("ranking", {})
+    scores = {method: links | lists.get(method, {}) for method, links in trial.scores["links"].items()}
+    if run.method == DUAL:
+        rows = questions.examples["uniform"].rows(questions.keys, answers[DUAL].features)
+        scores[DUAL] |= _marked(link_metrics(*rows, _tenth(seed)))
+    return {"scores": scores, "split": trial.facts}
 
 
 def _nodes(run: Run, graph: MultiplexGraph, given: Any, seed: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from benchmarks.paper import experiments as runs
 from benchmarks.paper.experiments import REPEATS, STUDY_REPEATS, Results, contenders
 from benchmarks.paper.runs import DUAL, Run
 from dualhgcn_np.data.atomic import atomic_write
-from dualhgcn_np.evaluation.report import METRICS, p_greater, percent
+from dualhgcn_np.evaluation.scores import METRICS, p_greater, percent
 
 Rows = Sequence[Sequence[str]]
 

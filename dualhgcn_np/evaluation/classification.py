@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import SGDClassifier
-from sklearn.metrics import f1_score
-from sklearn.preprocessing import scale
 
-from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.embedding.paper.settings import PaperSettings
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.evaluation.baselines import base_features
-from dualhgcn_np.evaluation.metrics import FOLDS, Metrics, five_folds
+from dualhgcn_np.evaluation.links import FOLDS, Metrics, five_folds
+from dualhgcn_np.evaluation.splits import degrees
 from dualhgcn_np.graph.attributes import match_ids
 from dualhgcn_np.graph.edge_types import type_key
 from dualhgcn_np.graph.ids import as_column, as_ids, is_null, quote, quote_some
@@ -33,7 +31,7 @@ class Labels:
 
     def degrees(self, graph: MultiplexGraph) -> np.ndarray:
         """(all nodes of this side, types)"""
-        return np.column_stack([matrix.count_nonzero(axis=1 - self.side) for matrix in graph.matrices])
+        return np.column_stack([degrees(matrix, self.side) for matrix in graph.matrices])
 
 
 def align_labels(graph: MultiplexGraph, given: Any, side: str) -> Labels:
@@ -74,9 +72,9 @@ def align_labels(graph: MultiplexGraph, given: Any, side: str) -> Labels:
 
 def _refuse_types_as_labels(graph: MultiplexGraph, labels: Labels) -> None:
     """A third column is read as the types, so a file of user, item and label would train on its labels."""
-    degrees = labels.degrees(graph)[labels.nodes]
+    counts = labels.degrees(graph)[labels.nodes]
     own_type = np.array(list(map(type_key, labels.names)))[:, None] == list(map(type_key, graph.types))
-    if own_type.any(axis=1).all() and degrees[own_type[labels.classes]].sum() > 0.9 * degrees.sum():
+    if own_type.any(axis=1).all() and counts[own_type[labels.classes]].sum() > 0.9 * counts.sum():
         raise InputError(
             f"the labels ({quote_some(labels.names)}) are also the edge types, so training would see them; "
             "name the user and item columns, and take the type from another column or leave it out"
@@ -84,11 +82,15 @@ def _refuse_types_as_labels(graph: MultiplexGraph, labels: Labels) -> None:
 
 
 def f1_metrics(classes: np.ndarray, predicted: np.ndarray) -> Metrics:
+    from sklearn.metrics import f1_score
+
     return {f"{mean}_f1": float(f1_score(classes, predicted, average=mean)) for mean in ("micro", "macro")}
 
 
 def class_metrics(features: np.ndarray, classes: np.ndarray, folds: Any, seed: int) -> Metrics:
     """Micro- and macro-F1 of a logistic classifier with balanced classes, as means over the folds."""
+    from sklearn.linear_model import SGDClassifier
+
     classifier = SGDClassifier("log_loss", alpha=0.005, class_weight="balanced", random_state=seed)
     results = [
         f1_metrics(classes[test], classifier.fit(features[train], classes[train]).predict(features[test]))
@@ -99,11 +101,13 @@ def class_metrics(features: np.ndarray, classes: np.ndarray, folds: Any, seed: i
 
 def classify(vectors: np.ndarray, labels: Labels, seed: int) -> Metrics:
     """`vectors` has a row for every node of the labels' side."""
+    from sklearn.preprocessing import scale
+
     return class_metrics(scale(vectors[labels.nodes].astype(float)), labels.classes, five_folds(seed), seed)
 
 
 def class_baselines(
-    graph: MultiplexGraph, labels: Labels, settings: Settings, seed: int
+    graph: MultiplexGraph, labels: Labels, settings: PaperSettings, seed: int
 ) -> dict[str, Metrics]:
     largest = np.full_like(labels.classes, np.bincount(labels.classes).argmax())
     return {

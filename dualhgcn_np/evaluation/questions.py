@@ -1,4 +1,4 @@
-"""What every method is asked about a split: pairs to tell apart, and users to make lists for."""
+"""What every method is asked about a split: users to make lists for, and pairs to tell apart."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,115 +6,95 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.embedding.validation import wanted_edges
-from dualhgcn_np.errors import InputError
-from dualhgcn_np.evaluation.splits import MIN_TEST_PAIRS, Split
-from dualhgcn_np.graph.matrices import contains
+from dualhgcn_np.evaluation.links import Examples, draw_examples, sample
+from dualhgcn_np.evaluation.plan import Plan
+from dualhgcn_np.evaluation.splits import MIN_TEST_PAIRS, Split, split_graph
+from dualhgcn_np.graph.matrices import contains, from_keys
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.lazy import lazy
 
 WORK = 500_000_000  # users × (items + pairs); beyond this, a sample of the users is tested
 MIN_USERS = 2_000
-MAX_POSITIVES = 50_000
-_ROUNDS = 40  # of drawing again what was rejected
+
+# What a list may hold: items that the user has not had, those that they have had, or both.
+NEW, REPEATS, ANY = "new", "repeats", "any"
+SCOPES = {
+    "ranking": NEW,
+    "ranking_touched": NEW,
+    "ranking_new": NEW,
+    "ranking_repeats": REPEATS,
+    "ranking_any": ANY,
+}
 
 
 class Answers(NamedTuple):
-    """features: (pairs, f) for the link classifier. lists: (users, ≤ k) items, −1 for an empty place."""
+    """lists: for each scope, (users, ≤ k) items with −1 for an empty place. features: (pairs, f)."""
 
-    features: np.ndarray | None
-    lists: np.ndarray | None
+    lists: dict[str, np.ndarray]
+    features: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class Questions:
-    """Pairs are keys, as in `Split`.
-
-    keys: sorted, the pairs that methods give features for.
-    contests: for each kind of negative, (positive keys, negative keys).
-    hidden: sorted, the test pairs of the users who are tested.
-    list_users: those users, in order. The `paper` protocol has no lists, so there it is empty.
+    """users: in order, those who are tested.
+    hidden: for each table of `SCOPES` that has enough pairs, the right answers, (users, items).
+    examples: for link prediction, by the way that the negatives are drawn.
     """
 
     split: Split
-    keys: np.ndarray
-    contests: dict[str, tuple[np.ndarray, np.ndarray]]
-    hidden: np.ndarray
-    list_users: np.ndarray
-    k: int
+    users: np.ndarray
+    hidden: dict[str, sp.csr_array]
+    examples: dict[str, Examples]
+
+    @property
+    def k(self) -> int:
+        return min(self.split.plan.k, self.split.train.n_items)
+
+    @property
+    def scopes(self) -> set[str]:
+        return {SCOPES[table] for table in self.hidden}
+
+    @lazy
+    def keys(self) -> np.ndarray:
+        """Sorted, the pairs that methods give features for."""
+        parts = [keys for examples in self.examples.values() for keys in examples]
+        return np.unique(np.concatenate([np.zeros(0, np.int64), *parts]))
 
     @lazy
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The users and the items of `keys`."""
         return np.divmod(self.keys, self.split.train.n_items)
 
-    @property
-    def seen(self) -> sp.csr_array:
-        """The pairs that lists leave out."""
-        return wanted_edges(self.split.train, self.split.target)
+
+def ask(graph: MultiplexGraph, plan: Plan, repeat: int = 0) -> Questions:
+    rng = np.random.default_rng(plan.seeds(repeat)[0])
+    split = split_graph(graph, plan, rng)
+    train, owners = split.train, split.test // split.train.n_items
+    most_users = max(WORK // (train.n_items + train.pairs.nnz), MIN_USERS)
+    users = sample(np.unique(owners), most_users, rng)
+    keys = split.test[contains(users, owners)]
+    new = keys[~split.is_repeat(keys)]
+    examples = draw_examples(split, new, most_users, rng) if "links" in plan.tasks else {}
+    groups = _groups(split, keys) if "lists" in plan.tasks else {}
+    hidden = {table: from_keys(keys[mask], train.pairs.shape)[users] for table, mask in groups.items()}
+    return Questions(split, users, hidden, examples)
 
 
-def ask(split: Split, k: int, rng: np.random.Generator) -> Questions:
-    train, n_items = split.train, split.train.n_items
-    most_users = max(WORK // (n_items + train.pairs.nnz), MIN_USERS)
-    users = _sample(np.unique(split.test // n_items), most_users, rng)
-    hidden = split.test[contains(users, split.test // n_items)]
-    positives = _sample(hidden, MAX_POSITIVES, rng)
-    if split.protocol == "paper":
-        contests = {"uniform": (positives, _negatives_per_node(positives, split.test, n_items, rng))}
-        users = users[:0]
-    else:
-        anyone = rng.choice(_sample(np.arange(train.n_users), most_users, rng), (_ROUNDS, len(positives)))
-        negatives = _first_absent(anyone * n_items + rng.integers(n_items, size=anyone.shape), split.known)
-        contests = {
-            "uniform": (positives, negatives),
-            "matched": _swapped(positives, split.known, n_items, rng),
-        }
-    contests = {name: sets for name, sets in contests.items() if min(map(len, sets)) >= MIN_TEST_PAIRS}
-    if "uniform" not in contests:
-        raise InputError("the graph is too dense to evaluate: nearly every user has an edge with every item")
-    keys = np.unique(np.concatenate([keys for sets in contests.values() for keys in sets]))
-    return Questions(split, keys, contests, hidden, users, min(k, n_items))
+def ask_earlier(split: Split, repeat: int = 0) -> Questions:
+    """The same questions about the training part alone, for choosing settings."""
+    plan, train = split.plan, split.train
+    share = 0.2
+    if plan.protocol == "temporal":  # a period about as large as the tested one
+        share = float(np.clip(len(split.test) / split.had.nnz, 0.02, 0.2))
+    return ask(train, plan._replace(test_share=share, cutoff=None, seed=plan.seeds(repeat)[0]), repeat)
 
 
-def _sample(values: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
-    return values if len(values) <= most else np.sort(rng.choice(values, most, replace=False))
-
-
-def _first_absent(draws: np.ndarray, forbidden: np.ndarray) -> np.ndarray:
-    """From each column of `draws` (rounds, n), the first key that is not forbidden, if there is one."""
-    found, columns = [], np.arange(draws.shape[1])
-    for keys in draws:
-        rejected = contains(forbidden, keys[columns])
-        found.append(keys[columns[~rejected]])
-        columns = columns[rejected]
-    return np.concatenate(found)
-
-
-def _negatives_per_node(
-    positives: np.ndarray, test: np.ndarray, n_items: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Two for each node of the positives, the other end uniform over those nodes, and never a test pair."""
-    users, items = (np.repeat(np.unique(ends), 2) for ends in np.divmod(positives, n_items))
-    by_user = users * n_items + rng.choice(items, (_ROUNDS, len(users)))
-    by_item = rng.choice(users, (_ROUNDS, len(items))) * n_items + items
-    return _first_absent(np.hstack([by_user, by_item]), test)
-
-
-def _swapped(
-    positives: np.ndarray, known: np.ndarray, n_items: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Couples of positives swap their items, unless that forms a known pair.
-
-    Returns the positives that found a partner, and their negatives. Every node occurs equally often in both.
-    """
-    matched, negatives, waiting = [], [], positives
-    for _ in range(_ROUNDS):
-        waiting = rng.permutation(waiting)
-        couples = waiting[: len(waiting) // 2 * 2].reshape(-1, 2)
-        items = couples % n_items
-        swaps = couples - items + items[:, ::-1]
-        accepted = ~contains(known, swaps).any(axis=1)
-        matched.append(couples[accepted].ravel())
-        negatives.append(swaps[accepted].ravel())
-        waiting = np.append(couples[~accepted], waiting[couples.size :])
-    return np.concatenate(matched), np.concatenate(negatives)
+def _groups(split: Split, keys: np.ndarray) -> dict[str, np.ndarray]:
+    """Which of the hidden pairs each table judges."""
+    repeat, touched = split.is_repeat(keys), split.is_touched(keys)
+    groups = {"ranking": ~repeat}
+    if touched.sum() >= MIN_TEST_PAIRS:
+        groups |= {"ranking_touched": touched, "ranking_new": ~repeat & ~touched}
+    if repeat.sum() >= MIN_TEST_PAIRS or (~repeat).sum() < MIN_TEST_PAIRS:
+        groups |= {"ranking_repeats": repeat, "ranking_any": np.ones(len(keys), bool)}
+    return {table: mask for table, mask in groups.items() if mask.sum() >= MIN_TEST_PAIRS}

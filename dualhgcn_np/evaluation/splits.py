@@ -1,99 +1,147 @@
-"""The three ways to divide a graph into training edges and test pairs."""
+"""The four ways to divide a graph into training events and test pairs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
-from dualhgcn_np.embedding.validation import wanted_edges
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.evaluation.plan import Plan, moment_text
+from dualhgcn_np.graph.clock import NEXT
 from dualhgcn_np.graph.matrices import contains, entry_keys
 from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.graph.splits import hide_last, hold_out
+from dualhgcn_np.lazy import lazy
 
 MIN_TEST_PAIRS = 10
 
-Hidden = tuple[MultiplexGraph, np.ndarray]  # the training edges on all the nodes, and the test pairs' keys
+
+class TooSmall(InputError):
+    """The graph leaves too little on one side of the split."""
+
+
+class Hidden(NamedTuple):
+    """The training events on all the nodes, the test pairs' keys, and when the test events begin and end."""
+
+    train: MultiplexGraph
+    keys: np.ndarray
+    period: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
 class Split:
     """Pairs are keys, user × items + item, by their positions in `train`.
 
-    train: only the nodes and types that have a training edge, so it says nothing about the hidden ones.
+    train: only the nodes and types that have a training event, so it says nothing about the hidden ones.
+    users: where its users stand in the whole graph.
     test: sorted keys of the hidden pairs with both ends in `train`. Under `paper`, one for each row.
-    known: sorted keys of the pairs that have an edge, hidden or not.
+    known: sorted keys of the pairs that have an event, hidden or not.
     dropped: the share of the hidden pairs that have an end outside `train`.
     """
 
-    protocol: str
-    target: str | None
+    plan: Plan
     train: MultiplexGraph
+    users: np.ndarray
     test: np.ndarray
     known: np.ndarray
     dropped: float
+    period: tuple[float, float] | None
 
-    @property
-    def leaked(self) -> float:
-        """The share of the test pairs that also have a training edge, of any type."""
-        return float(contains(entry_keys(self.train.pairs), self.test).mean())
+    @lazy
+    def had(self) -> sp.csr_array:
+        """The training pairs of a wanted type, which default lists leave out."""
+        return self.train.pairs_of(self.plan.wanted(self.train))
+
+    @lazy
+    def avoided(self) -> sp.csr_array:
+        """The training pairs that no list holds."""
+        return self.train.pairs_of(self.plan.avoided(self.train))
+
+    def is_repeat(self, keys: np.ndarray) -> np.ndarray:
+        """Only a split in time has repeats. The paper's protocol takes them for new, which is its leak."""
+        return contains(entry_keys(self.had), keys) & self.plan.in_time
+
+    def is_touched(self, keys: np.ndarray) -> np.ndarray:
+        """Whether each pair is no repeat, and yet has a training event."""
+        return contains(entry_keys(self.train.pairs), keys) & ~self.is_repeat(keys)
 
 
-def _random_mask(size: int, share: float, rng: np.random.Generator) -> np.ndarray:
-    return rng.permutation(np.arange(size) < round(share * size))
+def _random_mask(size: int, share: float | None, rng: np.random.Generator) -> np.ndarray:
+    return rng.permutation(np.arange(size) < round((share or 0) * size))
 
 
-def _hide_pairs(graph: MultiplexGraph, target: str | None, share: float, rng: np.random.Generator) -> Hidden:
-    """Distinct pairs with all their types, or edges of the target type alone."""
-    hidden = np.zeros(graph.pairs.nnz, bool)
-    places = np.flatnonzero(graph.pairs_with(graph.type_mask(target)))
-    hidden[places] = _random_mask(len(places), share, rng)
-    return graph.without_pairs(hidden, target), entry_keys(graph.pairs)[hidden]
+def _keys(graph: MultiplexGraph, events: np.ndarray) -> np.ndarray:
+    return np.asarray(
+        graph.events.users[events].astype(np.int64) * graph.n_items + graph.events.items[events]
+    )
 
 
-def _hide_rows(graph: MultiplexGraph, target: str | None, share: float, rng: np.random.Generator) -> Hidden:
+def _hide_pairs(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) -> Hidden:
+    """Distinct pairs, with all their events of the wanted types."""
+    keys = entry_keys(graph.pairs_of(plan.wanted(graph)))
+    marks = _random_mask(len(keys), plan.test_share, rng)
+    return Hidden(hold_out(graph, plan.wanted(graph), marks)[0], keys[marks])
+
+
+def _hide_rows(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) -> Hidden:
     """Rows of the input. A pair that has several rows can land on both sides."""
-    order = np.lexsort((graph.pair_of_event, graph.events.types))
-    rows = order[graph.type_mask(target)[graph.events.types[order]]]
-    hidden = np.zeros(graph.n_events, bool)
-    hidden[rows] = _random_mask(len(rows), share, rng)
-    return graph.with_events(~hidden), np.sort(entry_keys(graph.pairs)[graph.pair_of_event[hidden]])
+    types = graph.events.types
+    rows = np.argsort(types, kind="stable")
+    rows = rows[plan.wanted(graph)[types[rows]]]
+    keep = np.ones(len(types), bool)
+    keep[rows] = ~_random_mask(len(rows), plan.test_share, rng)
+    return Hidden(graph.with_events(keep), np.sort(_keys(graph, ~keep)))
 
 
-def _hide_future(graph: MultiplexGraph, target: str | None, share: float, rng: np.random.Generator) -> Hidden:
-    """Every edge after one moment. The test pairs are those that are first wanted after it."""
-    if graph.events.times is None:
-        raise InputError(
-            "the temporal protocol needs a time column: name it with --time, or pass time= to read_edges "
-            "or times= to MultiplexGraph.from_edges"
+def _hide_future(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) -> Hidden:
+    """Every event from the cut-off on. The wanted ones within the horizon are tested."""
+    times, wanted = _times(graph), plan.wanted(graph)[graph.events.types]
+    end = graph.latest
+    wanted &= times <= end  # stray dates
+    moments, length = times[wanted], plan.horizon if isinstance(plan.horizon, float) else np.inf
+    if not len(moments) or moments.min() == moments.max():
+        raise TooSmall("the temporal protocol needs a past and a future, but all events have the same time")
+    if plan.cutoff is not None:
+        cutoff = plan.cutoff
+    elif plan.test_share is not None:
+        now = np.quantile(moments, 1 - plan.test_share, method="lower")
+        cutoff = moments[moments > now].min(initial=moments.max())
+    else:
+        cutoff = times[times > end - length].min(initial=end)
+    tested = wanted & (times >= cutoff) & (times < cutoff + length)
+    if cutoff <= moments.min() or not tested.any():
+        first, last = (moment_text(moment, graph.dated) for moment in (moments.min(), moments.max()))
+        raise TooSmall(
+            f"the {'horizon' if plan.cutoff is None else 'cut-off'} leaves no events to "
+            f"{'train on' if cutoff <= moments.min() else 'test'}: they run from {first} to {last}"
         )
-    first = np.full(graph.pairs.nnz, np.inf)
-    rows = graph.type_mask(target)[graph.events.types]
-    np.minimum.at(first, graph.pair_of_event[rows], graph.events.times[rows])
-    wanted = np.isfinite(first)
-    moments = first[wanted]
-    if moments.min() == moments.max():
-        raise InputError(
-            "the temporal protocol needs a past and a future, but all pairs begin at the same time"
-        )
-    now = min(np.quantile(moments, 1 - share, method="lower"), moments[moments < moments.max()].max())
-    train = graph.with_events(graph.events.times <= now)
-    return train, entry_keys(graph.pairs)[wanted & (first > now)]
+    period = float(cutoff), float(times[tested].max())
+    return Hidden(graph.with_events(times < cutoff), np.unique(_keys(graph, tested)), period)
 
 
-# Each protocol's way of hiding, and the share that it hides unless told otherwise.
-PROTOCOLS: dict[str, tuple[Callable[..., Hidden], float]] = {
-    "strict": (_hide_pairs, 0.5),
-    "paper": (_hide_rows, 0.5),
-    "temporal": (_hide_future, 0.2),
-}
+def _hide_last(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) -> Hidden:
+    """Each user's last moment that has a wanted event, and all that they did after it."""
+    users, times, wanted = graph.events.users, _times(graph), plan.wanted(graph)[graph.events.types]
+    last = np.full(graph.n_users, np.nan)
+    np.fmax.at(last, users[wanted], times[wanted])
+    graph = graph.with_events(~(times > last[users]))
+    kept = hide_last(graph) | np.isnan(last)[graph.events.users]
+    tested = ~kept & plan.wanted(graph)[graph.events.types]
+    return Hidden(graph.with_events(kept), np.unique(_keys(graph, tested)))
 
 
-def split_graph(
-    graph: MultiplexGraph, protocol: str, target: str | None, share: float, rng: np.random.Generator
-) -> Split:
-    """`target` is None or one of `graph.types`."""
-    train, hidden = PROTOCOLS[protocol][0](graph, target, share, rng)
-    users, items = (train.pairs.count_nonzero(axis=axis) > 0 for axis in (1, 0))
+def _times(graph: MultiplexGraph) -> np.ndarray:
+    assert graph.events.times is not None  # the plan has checked it
+    return graph.events.times
+
+
+_HIDE = {"strict": _hide_pairs, "paper": _hide_rows, "temporal": _hide_future, NEXT: _hide_last}
+
+
+def split_graph(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) -> Split:
+    train, hidden, period = _HIDE[plan.protocol](graph, plan, rng)
+    users, items = train.active
 
     def among_seen(keys: np.ndarray) -> np.ndarray:
         user, item = np.divmod(keys, graph.n_items)
@@ -103,18 +151,19 @@ def split_graph(
         )
 
     test = among_seen(hidden)
-    what = "pairs" if target is None else f"{target!r} edges"
+    what = "pairs" if plan.target is None else f"{plan.target!r} edges"
     if len(test) < MIN_TEST_PAIRS:
-        raise InputError(
+        raise TooSmall(
             f"the graph is too small to split: of {len(hidden):,} hidden {what}, {len(test)} have both their "
             f"user and their item in the training part, and at least {MIN_TEST_PAIRS} are needed"
         )
-    if not wanted_edges(train, target).nnz:
-        raise InputError(f"no {what} are left for training: lower test_share, which is {share:g}")
-    known = among_seen(entry_keys(graph.pairs))
-    return Split(protocol, target, _restricted(train, users, items), test, known, 1 - len(test) / len(hidden))
+    if not plan.wanted(train)[train.events.types].any():
+        raise TooSmall(f"no {what} are left for training: hide less")
+    known, dropped = among_seen(entry_keys(graph.pairs)), 1 - len(test) / len(hidden)
+    train = train.restricted(users, items).with_types(train.edges_per_type > 0)
+    return Split(plan, train, np.flatnonzero(users), test, known, dropped, period)
 
 
-def _restricted(graph: MultiplexGraph, users: np.ndarray, items: np.ndarray) -> MultiplexGraph:
-    """Keeps the marked nodes, which must include all that have an edge, and the types that have an edge."""
-    return graph.restricted(users, items).with_types(graph.edges_per_type > 0)
+def degrees(matrix: sp.csr_array, side: int) -> np.ndarray:
+    """The entries of each row (side 0) or column (side 1)."""
+    return np.bincount(matrix.indices, minlength=matrix.shape[1]) if side else np.diff(matrix.indptr)

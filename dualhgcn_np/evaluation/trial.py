@@ -1,112 +1,128 @@
 """One repeat: split, fit, and score. It is the unit of work that joblib hands out."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
-from dualhgcn_np.embedding.estimator import training_threads
+from dualhgcn_np.embedding.estimator import Estimator, training_threads
 from dualhgcn_np.embedding.model import DualHGCN
-from dualhgcn_np.embedding.settings import PAPER, Settings, resolve_threads
+from dualhgcn_np.embedding.paper.settings import PAPER, PaperSettings
+from dualhgcn_np.embedding.settings import resolve_threads
 from dualhgcn_np.evaluation.baselines import baseline_answers, embedding_answers
 from dualhgcn_np.evaluation.classification import Labels, class_baselines, classify
-from dualhgcn_np.evaluation.metrics import Metrics, score_answers
-from dualhgcn_np.evaluation.questions import Answers, Questions, ask
-from dualhgcn_np.evaluation.splits import split_graph
+from dualhgcn_np.evaluation.links import score_links
+from dualhgcn_np.evaluation.lists import best_entries
+from dualhgcn_np.evaluation.maps import MAP_NODES
+from dualhgcn_np.evaluation.plan import Plan
+from dualhgcn_np.evaluation.questions import ANY, REPEATS, SCOPES, Answers, Questions, ask
+from dualhgcn_np.evaluation.rules import rule_answers
+from dualhgcn_np.evaluation.scores import Trial
+from dualhgcn_np.graph.matrices import contains, entry_keys, entry_rows, keep_entries
 from dualhgcn_np.graph.multiplex import MultiplexGraph
-
-OURS = "recommender", "embeddings"  # the methods that are no baseline
-MAP_NODES = 1_500
+from dualhgcn_np.ranking.recommender import Recommender
 
 
-class Plan(NamedTuple):
-    """What all repeats share. The values are already checked."""
-
-    protocol: str
-    target: str | None
-    test_share: float
-    k: int
-    seed: int
-
-    def seeds(self, repeat: int) -> list[int]:
-        """For the split and for the model, so that neither follows from the other."""
-        return list(map(int, np.random.SeedSequence([self.seed, repeat]).generate_state(2)))
-
-    def questions(self, graph: MultiplexGraph, repeat: int, validation: bool = False) -> Questions:
-        """With `validation`, the training part is split again, and the test pairs are never looked at."""
-        rng = np.random.default_rng(self.seeds(repeat)[0])
-        split = split_graph(graph, self.protocol, self.target, self.test_share, rng)
-        if validation:
-            split = split_graph(split.train, self.protocol, self.target, 0.2, rng)
-        return ask(split, self.k, rng)
+def unfitted(model: Any) -> Any:
+    """As `sklearn.base.clone`, which takes longer to import than the demo takes to train."""
+    params = model.get_params(deep=False)
+    return type(model)(**{name: unfitted(x) if isinstance(x, Estimator) else x for name, x in params.items()})
 
 
-@dataclass
-class Trial:
-    """scores: task → method → metric → value. The rest describes the split, or serves the plots."""
-
-    scores: dict[str, dict[str, Metrics]] = field(default_factory=dict)
-    facts: dict[str, float] = field(default_factory=dict)
-    history: dict[str, np.ndarray] = field(default_factory=dict)
-    vectors: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
-    vector_labels: np.ndarray | None = None
-
-    def add(self, questions: Questions, answers: dict[str, Answers], seed: int) -> None:
-        for method, given in answers.items():
-            for task, metrics in score_answers(questions, given, seed).items():
-                self.scores.setdefault(task, {})[method] = metrics
+def fit_copy(model: Any, graph: MultiplexGraph, plan: Plan, seed: int) -> Any:
+    """Only `graph`, the plan's types and horizon, and the seed reach the fit."""
+    given = {
+        "random_state": seed,
+        "target": plan.target,
+        "avoid": plan.avoid_in(graph),
+        "horizon": plan.horizon,
+    }
+    inner = {name: seed for name in model.get_params() if name.endswith("__random_state")}
+    return unfitted(model).set_params(**given, **inner).fit(graph)
 
 
-def fit_copy(model: Any, graph: MultiplexGraph, target: str | None, seed: int) -> tuple[Any, DualHGCN]:
-    """A fitted copy of a `DualHGCN` or a `Recommender`, and the network in it."""
-    seeds = {name: seed for name in model.get_params() if name.endswith("random_state")}
-    fitted = clone(model).set_params(target=target, **seeds).fit(graph)
-    return fitted, fitted if isinstance(fitted, DualHGCN) else fitted.embedding_
-
-
-def model_answers(questions: Questions, model: Any, seed: int) -> tuple[dict[str, Answers], DualHGCN]:
-    """Only the split's training graph and the seed reach the fit."""
-    fitted, network = fit_copy(model, questions.split.train, questions.split.target, seed)
-    answers = {}
-    if fitted is not network and len(questions.list_users):
-        answers["recommender"] = Answers(None, fitted.top_items(questions.list_users, questions.k)[0])
-    answers["embeddings"] = embedding_answers(questions, network.user_embeddings_, network.item_embeddings_)
-    return answers, network
+def network_of(fitted: Any) -> DualHGCN:
+    return fitted if isinstance(fitted, DualHGCN) else fitted.embedding_
 
 
 def run_trial(graph: MultiplexGraph, model: Any, plan: Plan, labels: Labels | None, repeat: int) -> Trial:
-    questions, seed = plan.questions(graph, repeat), plan.seeds(repeat)[1]
-    trial = Trial(facts=split_facts(questions))
+    seed = plan.seeds(repeat)[1]
     with training_threads(resolve_threads(model.n_threads)):  # the same sums on every worker
-        answers, network = model_answers(questions, model, seed)
-        settings = _feature_settings(network)
-        trial.add(questions, answers | baseline_answers(questions, settings, seed), seed)
+        questions = ask(graph, plan, repeat)
+        fitted = fit_copy(model, questions.split.train, plan, seed)
+        trial, network = judge(questions, fitted, seed), network_of(fitted)
         trial.history, vectors = network.history_, network.item_embeddings_
         if labels is not None:
-            network = fit_copy(model, graph, plan.target, seed)[1]
+            network = network_of(fit_copy(model, graph, plan, seed))
             vectors = (network.user_embeddings_, network.item_embeddings_)[labels.side]
             ours = {"embeddings": classify(vectors, labels, seed)}
-            trial.scores["classification"] = ours | class_baselines(graph, labels, settings, seed)
-            vectors = vectors[labels.nodes]
+            theirs = class_baselines(graph, labels, _feature_settings(network), seed)
+            trial.scores["classification"], vectors = ours | theirs, vectors[labels.nodes]
     shown = np.random.default_rng(seed).permutation(len(vectors))[:MAP_NODES]
     trial.vectors = vectors[shown]
     trial.vector_labels = None if labels is None else labels.names[labels.classes[shown]]
     return trial
 
 
-def split_facts(questions: Questions) -> dict[str, float]:
+def judge(questions: Questions, fitted: Any, seed: int) -> Trial:
+    """A model that was fitted on the training part, beside every baseline."""
+    answers = model_answers(questions, fitted)
+    answers |= baseline_answers(questions, _feature_settings(network_of(fitted)), seed)
+    if not (questions.split.plan.in_time and questions.hidden):
+        return score_answers(questions, answers, seed)
+    by_rules, tuned = rule_answers(questions)
+    trial = score_answers(questions, answers | by_rules, seed)
+    trial.tuned = tuned
+    return trial
+
+
+def model_answers(questions: Questions, fitted: Any) -> dict[str, Answers]:
+    network, answers = network_of(fitted), {}
+    if fitted is not network:
+        answers["recommender"] = Answers(
+            {scope: _served(questions, fitted, scope) for scope in questions.scopes}
+        )
+    answers["embeddings"] = embedding_answers(questions, network.user_embeddings_, network.item_embeddings_)
+    return answers
+
+
+def _served(questions: Questions, model: Recommender, scope: str) -> np.ndarray:
+    split, users = questions.split, questions.users
+    if scope != REPEATS:
+        return model.top_items(users, questions.k, keep_seen=scope == ANY)[0]
+    had = split.had[users].sorted_indices()
+    had = keep_entries(had, ~contains(entry_keys(split.avoided[users].sorted_indices()), entry_keys(had)))
+    scores = model.score_pairs(
+        split.train.user_ids[users[entry_rows(had)]], split.train.item_ids[had.indices]
+    )
+    return best_entries(had, scores, questions.k)
+
+
+def score_answers(questions: Questions, answers: dict[str, Answers], seed: int) -> Trial:
     split = questions.split
+    trial = Trial(facts=split_facts(questions), period=split.period, dated=split.train.dated)
+    for method, (lists, features) in answers.items():
+        if questions.examples and features is not None:
+            scores = score_links(questions.examples, questions.keys, features, seed)
+            trial.scores.setdefault("links", {})[method] = scores
+        for table, hidden in questions.hidden.items():
+            if SCOPES[table] in lists:
+                trial.add_lists(table, method, split.users[questions.users], lists[SCOPES[table]], hidden)
+    return trial
+
+
+def split_facts(questions: Questions) -> dict[str, float]:
+    split, uniform = questions.split, questions.examples.get("uniform")
     return {
         "training_edges": split.train.n_edges,
         "test_pairs": len(split.test),
         "test_users": len(np.unique(split.test // split.train.n_items)),
-        "tested_users": len(np.unique(questions.hidden // split.train.n_items)),
-        "classified_pairs": len(questions.contests["uniform"][0]),
-        "leaked": split.leaked,
+        "tested_users": len(questions.users),
+        "classified_pairs": 0 if uniform is None else len(uniform.positives),
+        "repeated": float(split.is_repeat(split.test).mean()),
+        "leaked": float(split.is_touched(split.test).mean()),
         "dropped": split.dropped,
     }
 
 
-def _feature_settings(network: DualHGCN) -> Settings:
-    return network.settings_ if network.settings_.preset == "paper" else PAPER
+def _feature_settings(network: DualHGCN) -> PaperSettings:
+    return network.settings_ if isinstance(network.settings_, PaperSettings) else PAPER
