@@ -3,65 +3,64 @@
 import argparse
 from typing import Any
 
-from dualhgcn_np.cli.models import add_model_argument, add_table_output, open_recommender
+from dualhgcn_np.cli import lists
+from dualhgcn_np.cli.attributes import add_attribute_options, attribute_files, read_catalogues
 from dualhgcn_np.cli.reading import add_format_options, edge_source, format_options
-from dualhgcn_np.cli.training import add_threads_option
 from dualhgcn_np.data.export import write_table
-from dualhgcn_np.data.reading import read_edges, read_ids
+from dualhgcn_np.data.reading import read_edges
+from dualhgcn_np.embedding.newcomers import as_events
 from dualhgcn_np.errors import InputError
+from dualhgcn_np.graph.multiplex import MultiplexGraph
+
+_FOR_EVENTS = "user", "item", "type", "time", "amount", "time_format", "no_time", "delimiter", "header"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_argument(parser)
-    parser.add_argument("-k", type=int, default=10, help="length of each list; default: 10")
-    add_table_output(parser)
-    group = parser.add_argument_group(
-        "users", "Default: all that the model knows."
-    ).add_mutually_exclusive_group()
-    group.add_argument("--users", "--user", nargs="+", action="extend", metavar="ID", help="these users")
-    group.add_argument("--users-file", metavar="FILE", help="the users listed here")
+    lists.add_list_options(parser)
+    group = parser.add_argument_group("users", "Default: all that the model knows.")
+    lists.add_id_options(group, "user", "--user")
     group.add_argument(
-        "--events", nargs="+", metavar="EDGES", help="the users of these edges, who may be new"
+        "--unknown", choices=("raise", "popular"), default="raise", help="for a user that the model lacks"
     )
-    parser.add_argument(
-        "--unknown",
-        choices=("raise", "popular"),
-        default="raise",
-        help="for a named user that the model lacks",
+    group.add_argument(
+        "--events", nargs="+", action="extend", metavar="EDGES", help="the users of these, who may be new"
     )
-    items = parser.add_argument_group("items")
-    items.add_argument("--allowed", metavar="FILE", help="list only the items in this file")
-    items.add_argument("--forbidden", metavar="FILE", help="never list the items in this file")
-    items.add_argument("--keep-seen", action="store_true", help="also list what the user already has")
+    add_attribute_options(group, ("user",))
+    rules = lists.add_filter_options(parser, "item", "; with columns user and item, for those users alone")
+    lists.add_cap_option(rules)
+    rules.add_argument("--keep-seen", action="store_true", help="also list what the user already has")
     reading = parser.add_argument_group("reading --events")
     add_format_options(reading, user_flag="--user-column")
     reading.add_argument("--type", metavar="COLUMN", help="the edge types")
-    add_threads_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    lists = {"user": arguments.users_file, "allowed": arguments.allowed, "forbidden": arguments.forbidden}
-    options = format_options(arguments) | {"type": arguments.type, "encoding": None}
-    for name, value in options.items():
-        if value is not None and not arguments.events:
+    for name in () if arguments.events else _FOR_EVENTS:
+        if (value := getattr(arguments, name, None)) or (name == "header" and value is not None):
             raise InputError(f"the {name} option says how to read --events, and there are none")
-    model = open_recommender(arguments, *lists.values(), *(arguments.events or ()))
-    ids = {
-        name: read_ids(path, "user" if name == "user" else "item", encoding=arguments.encoding)
-        for name, path in lists.items()
-        if path is not None
-    }
-    users: Any = ids.pop("user", arguments.users)
-    if arguments.events:
-        users = read_edges(
-            map(edge_source, arguments.events), type=arguments.type, **format_options(arguments)
-        )
-    table = model.set_params(n_threads=arguments.threads).recommend(
-        users,
+    model = lists.open_for_lists(arguments, *arguments.events or (), *attribute_files(arguments))
+    table = model.recommend(
+        _users(arguments, model.graph_),
         arguments.k,
-        allowed=ids.get("allowed"),
-        forbidden=ids.get("forbidden"),
+        at_most=lists.caps(arguments),
         keep_seen=arguments.keep_seen,
         unknown=arguments.unknown,
+        **lists.filters(arguments, "item"),
     )
     write_table(table, arguments.output)
+
+
+def _users(arguments: argparse.Namespace, known: MultiplexGraph) -> Any:
+    named, catalogues = lists.named_ids(arguments, "user"), read_catalogues(arguments, known)
+    if named is not None and (arguments.events or catalogues):
+        raise InputError(
+            "--events and --user-attributes name the users, so leave out --users and --users-file"
+        )
+    if catalogues and known.user_attributes is None:
+        raise InputError("the model was fitted without attributes of users, so --user-attributes cannot help")
+    if arguments.events:
+        visit = read_edges(
+            map(edge_source, arguments.events), type=arguments.type, **format_options(arguments)
+        )
+        return visit.with_attributes(**catalogues)
+    return as_events(catalogues["users"], known, "user") if catalogues else named

@@ -1,23 +1,37 @@
 """`dualhgcn similar`: the nearest users or items, by cosine."""
 
 import argparse
+from typing import Any
 
-from dualhgcn_np.cli.models import add_model_argument, add_table_output, open_recommender
+from dualhgcn_np.cli import lists
 from dualhgcn_np.data.export import write_table
+from dualhgcn_np.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_argument(parser)
-    node = parser.add_mutually_exclusive_group(required=True)
-    node.add_argument("--item", metavar="ID", help="list the items nearest to this one")
-    node.add_argument("--user", metavar="ID", help="list the users nearest to this one")
-    parser.add_argument("-k", type=int, default=10, help="how many; default: 10")
-    add_table_output(parser)
+    lists.add_list_options(parser)
+    lists.add_encoding_option(parser)
+    group = parser.add_argument_group("items or users", "Default: all items. Several add the column source.")
+    for side in ("item", "user"):
+        group.add_argument(f"--{side}", action="append", metavar="ID", help=f"this {side}")
+        lists.add_id_options(group, side)
+    lists.add_filter_options(parser, "item")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = open_recommender(arguments)
-    if arguments.item is None:
-        write_table(model.similar_users(arguments.user, arguments.k), arguments.output)
+    model = lists.open_for_lists(arguments)
+    items, users = (_asked(arguments, side) for side in ("item", "user"))
+    if users is None:
+        table = model.similar_items(items, arguments.k, **lists.filters(arguments, "item"))
+    elif items is not None or arguments.allowed or arguments.forbidden:
+        raise InputError("similar users are listed without items, --allowed or --forbidden")
     else:
-        write_table(model.similar_items(arguments.item, arguments.k), arguments.output)
+        table = model.similar_users(users, arguments.k)
+    write_table(table, arguments.output)
+
+
+def _asked(arguments: argparse.Namespace, side: str) -> Any:
+    singly, several = getattr(arguments, side), lists.named_ids(arguments, side)
+    if singly is None:
+        return several
+    return singly[0] if len(singly) == 1 and several is None else singly + (several or [])

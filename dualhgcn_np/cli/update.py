@@ -3,7 +3,7 @@
 import argparse
 import logging
 
-from dualhgcn_np.cli.models import add_model_argument
+from dualhgcn_np.cli.models import add_model_argument, add_model_output
 from dualhgcn_np.cli.output import check_model_output
 from dualhgcn_np.cli.reading import add_reading_options, input_files, read_graph
 from dualhgcn_np.cli.training import add_threads_option
@@ -15,7 +15,7 @@ log = logging.getLogger("dualhgcn_np")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_argument(parser)
     add_reading_options(parser)
-    parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="may be the old model's name")
+    add_model_output(parser)
     parser.add_argument("--epochs", type=int, metavar="N", help="0 adds the new nodes with no training")
     add_threads_option(parser)
 

@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
+from dualhgcn_np.evaluation.metrics import five_folds, link_metrics, ranking_metrics
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
@@ -11,7 +12,6 @@ from sklearn.model_selection import cross_validate
 
 from dualhgcn_np.evaluation.baselines import best_columns
 from dualhgcn_np.evaluation.classification import f1_metrics
-from dualhgcn_np.evaluation.metrics import five_folds, link_metrics, ranking_metrics
 from dualhgcn_np.evaluation.report import p_greater
 
 seeds = st.integers(0, 2**31)
