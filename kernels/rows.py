@@ -12,11 +12,14 @@ ROWS_PER_BLOCK = 512
 
 
 @threaded
-def scale_rows(block: int, worker: int, x: np.ndarray, scales: np.ndarray, out: np.ndarray) -> None:
-    """out[r] = scales[r] · x[r]"""
+def scale_rows(
+    block: int, worker: int, x: np.ndarray, scales: np.ndarray, addend: np.ndarray, out: np.ndarray
+) -> None:
+    """out[r] = scales[r] · x[r] + addend[r]. Rows that `addend` lacks count as zero."""
     for row in range(block * ROWS_PER_BLOCK, min((block + 1) * ROWS_PER_BLOCK, len(x))):
         for column in range(0, x.shape[1], LANES):
-            store(out, row, column, splat(x, scales[row]) * load(x, row, column))
+            start = load(addend, row, column) if row < len(addend) else splat(x, 0)
+            store(out, row, column, start + splat(x, scales[row]) * load(x, row, column))
 
 
 @threaded

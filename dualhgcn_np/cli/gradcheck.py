@@ -7,8 +7,11 @@ from dualhgcn_np.embedding.checking import model_problems
 from dualhgcn_np.embedding.estimator import training_threads
 from dualhgcn_np.embedding.paper.settings import PAPER
 from dualhgcn_np.embedding.recipes import PRESETS, resolve
+from dualhgcn_np.embedding.sequence.settings import SequenceSettings
 from dualhgcn_np.embedding.settings import checked
 from dualhgcn_np.gradcheck import check_gradients
+from dualhgcn_np.graph.clock import NEXT
+from dualhgcn_np.type_prediction.checking import type_problem
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,13 +36,18 @@ def add_model_options(parser: argparse.ArgumentParser, without: set[str]) -> Non
 
 def run(arguments: argparse.Namespace) -> int:
     seed, ok = checked("random_state", arguments.seed), True
-    presets = [arguments.preset] if arguments.preset else PRESETS
+    given = vars(arguments)
     with training_threads(1):  # the graph is too small to share
         problems = {
             f"{preset} preset: {title}": problem
-            for preset in presets
-            for title, problem in model_problems(resolve(vars(arguments) | {"preset": preset}), seed).items()
+            for preset in ([arguments.preset] if arguments.preset else PRESETS)
+            for title, problem in model_problems(resolve(given | {"preset": preset}), seed).items()
         }
+        if arguments.preset != "paper":
+            own = {field.name: given.get(field.name) for field in fields(SequenceSettings)}
+            sequence = model_problems(resolve(own | {"preset": "default", "horizon": NEXT}), seed)
+            problems |= {f"next item: {title}": problem for title, problem in sequence.items()}
+            problems["types"] = type_problem(seed)
         for title, problem in problems.items():
             report = check_gradients(*problem, elementwise=arguments.elementwise, random_state=seed)
             size = sum(array.size for array in problem[2].values())

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from dualhgcn_np.data.synthetic import generate_shop
+from dualhgcn_np.embedding.default.settings import DefaultSettings
 from dualhgcn_np.embedding.learner import Learner, Weights
+from dualhgcn_np.embedding.paper.settings import PaperSettings
 from dualhgcn_np.embedding.recipes import recipe_of
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.gradcheck import in_place
@@ -22,20 +24,25 @@ MAX_WEIGHTS = 1_000_000
 
 def model_problems(settings: Settings, seed: int) -> dict[str, Problem]:
     """Every loss that a fit with these settings descends, by title."""
-    items = 20 if settings.preset == "paper" else 150  # most of the default network's weights are per item
-    graph, rng = generate_shop(30, items, 200 + items, seed), np.random.default_rng(seed)
-    if settings.target is not None:
-        graph.type_index(settings.target)
-    if settings.preset == "default":  # here attributes have weights of their own
-        graph = graph.with_attributes(
-            *((ids, rng.normal(size=(len(ids), 2))) for ids in (graph.user_ids, graph.item_ids))
-        )
+    is_paper = isinstance(settings, PaperSettings)  # of the others' weights, most are per item
+    graph = checking_graph(20 if is_paper else 150, seed, attributes=not is_paper)
+    graph.type_mask(settings.target)
     problems = {"network": learner_problem(generic_learner(graph, settings, seed), seed)}
-    if settings.init == "autoencoder":
+    if getattr(settings, "init", None) == "autoencoder":
         problems["autoencoder"] = autoencoder_problem(graph, settings.dim, seed)
-    if settings.preset == "default":
+    if isinstance(settings, DefaultSettings):
         problems["ranker"] = ranker_problem(seed)
     return problems
+
+
+def checking_graph(items: int, seed: int, attributes: bool) -> MultiplexGraph:
+    """A shop with repeats and amounts, so that every weight has a part in the loss."""
+    graph, rng = generate_shop(30, items, 200 + items, seed), np.random.default_rng(seed)
+    events = graph.events.take(np.repeat(np.arange(graph.n_events), rng.integers(1, 3, graph.n_events)))
+    events = events._replace(amounts=rng.integers(1, 9, len(events.users)).astype(np.float32))
+    graph = replace(graph, events=events.sorted())
+    rows = ((ids, rng.normal(size=(len(ids), 2))) for ids in (graph.user_ids, graph.item_ids))
+    return graph.with_attributes(*rows) if attributes else graph
 
 
 def generic_learner(graph: MultiplexGraph, settings: Settings, seed: int) -> Learner:

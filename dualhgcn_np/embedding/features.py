@@ -20,13 +20,14 @@ def unit_rows(matrix: np.ndarray) -> np.ndarray:
 
 
 def incidence_features(
-    matrix: sp.csr_array, init: str, dim: int, dtype: DTypeLike, rng: np.random.Generator
+    matrix: sp.csr_array, init: str, dim: int, dtype: DTypeLike, rng: np.random.Generator, passes: int = 5
 ) -> np.ndarray:
     """A unit vector for each row of `matrix`, by the method that `init` names."""
     if not matrix.nnz:
         return np.zeros((matrix.shape[0], dim), dtype)
-    codes = svd_codes if init == "svd" else autoencoder_codes
-    return unit_rows(codes(matrix, dim, dtype, rng))
+    if init == "svd":
+        return unit_rows(svd_codes(matrix, dim, dtype, rng, passes))
+    return unit_rows(autoencoder_codes(matrix, dim, dtype, rng))
 
 
 def autoencoder_codes(
@@ -40,7 +41,9 @@ def autoencoder_codes(
     return autoencoder.encode()[:, :dim]
 
 
-def svd_codes(matrix: sp.csr_array, dim: int, dtype: DTypeLike, rng: np.random.Generator) -> np.ndarray:
+def svd_codes(
+    matrix: sp.csr_array, dim: int, dtype: DTypeLike, rng: np.random.Generator, passes: int = 5
+) -> np.ndarray:
     """A·V, for the `dim` leading right singular vectors V: the optimum of the linear tied autoencoder.
 
     Found by subspace iteration from a random start. Columns past the rank of A are zero.
@@ -49,7 +52,7 @@ def svd_codes(matrix: sp.csr_array, dim: int, dtype: DTypeLike, rng: np.random.G
     operator = SparseOperator(matrix, matrix.T.tocsr(), dtype)
     left = aligned_zeros((matrix.shape[0], width), dtype)
     right = padded_copy(rng.standard_normal((matrix.shape[1], width), np.float32), dtype)
-    for _ in range(5):
+    for _ in range(passes):
         operator.forward(right, left)
         operator.backward(_on_principal_axes(left, whiten=True), right)
         _on_principal_axes(right, whiten=True)

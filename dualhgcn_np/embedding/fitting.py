@@ -37,7 +37,7 @@ class Fitter:
     def train(
         self, graph: MultiplexGraph, hidden: sp.csr_array | None = None, epochs: int | None = None
     ) -> Fit:
-        """One run from scratch. It stops early and is calibrated on the `hidden` pairs, if they are enough."""
+        """One run from scratch. Enough `hidden` pairs stop it early, and calibrate it."""
         return self._train(graph, None if hidden is None else self._score(graph, hidden), epochs)
 
     def resume(self, fit: Fit, graph: MultiplexGraph, epochs: int | None = None) -> Fit:
@@ -53,9 +53,6 @@ class Fitter:
         learner = recipe_of(self.settings).learner(graph, self.settings, self.seed, fit.trained)
         later = self._run(graph, learner, schedule, draw_key(self.seed, graph.pairs.nnz))
         return replace(later, history=np.concatenate([fit.history, later.history]))
-
-    def repeat(self, fit: Fit, graph: MultiplexGraph) -> Fit:  # until the ranker no longer cross-fits
-        return self.train(graph, epochs=len(fit.history))
 
     def _score(self, graph: MultiplexGraph, hidden: sp.csr_array) -> ValidationScore | None:
         if not recipe_of(self.settings).hold_out or self.settings.epochs < 2:

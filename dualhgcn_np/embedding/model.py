@@ -14,7 +14,7 @@ from dualhgcn_np.embedding.estimator import Estimator, training_threads
 from dualhgcn_np.embedding.filters import permitted
 from dualhgcn_np.embedding.fitting import Fit, Fitter
 from dualhgcn_np.embedding.paper.settings import PAPER
-from dualhgcn_np.embedding.recipes import chosen_types, keywords, resolve
+from dualhgcn_np.embedding.recipes import keywords, resolve
 from dualhgcn_np.embedding.saving import fit_arrays, fit_header, read_fit
 from dualhgcn_np.embedding.settings import Settings, checked, resolve_seed, resolve_threads
 from dualhgcn_np.embedding.similar import similar_nodes
@@ -199,7 +199,3 @@ def check_graph(graph: MultiplexGraph) -> None:
 def graph_with_events(given: Any) -> MultiplexGraph:
     check_graph(given)
     return given
-
-
-def target_name(graph: MultiplexGraph, target: Any) -> Any:  # until ranking/ calls chosen_types
-    return chosen_types(graph, target, None)[0]

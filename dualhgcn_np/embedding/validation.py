@@ -37,11 +37,12 @@ class ValidationScore:
         self.seen, self.hidden, self.allowed = seen[self.users], hidden[self.users], allowed
 
     def by_user(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        top, _ = DotProductIndex(items).top(users[self.users], LIST_LENGTH, self.seen, self.allowed)
+        """`users` has a row for each of `self.users`."""
+        top, _ = DotProductIndex(items).top(users, LIST_LENGTH, self.seen, self.allowed)
         return ndcg(list_hits(top, self.hidden), np.diff(self.hidden.indptr))
 
     def __call__(self, users: np.ndarray, items: np.ndarray) -> float:
-        return float(self.by_user(users, items).mean())
+        return float(self.by_user(users[self.users], items).mean())
 
 
 def validation_score(

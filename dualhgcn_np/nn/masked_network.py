@@ -1,44 +1,44 @@
-"""The default network: learned inputs for the items, summed convolutions, and one typed message."""
+"""The default network: learned inputs for the items, summed convolutions, and one weighted message."""
 
 import numpy as np
 
-from dualhgcn_np.data.kinds import BITS, KINDS
-from dualhgcn_np.kernels.vectors import padded
+from dualhgcn_np.kernels.softmax import Sides
+from dualhgcn_np.kernels.vectors import aligned_zeros, padded
 from dualhgcn_np.nn.masking import MaskedPairs
 from dualhgcn_np.nn.parameters import Parameters
-from dualhgcn_np.nn.propagation import SummedConvolutions, UnitRows
+from dualhgcn_np.nn.propagation import SummedConvolutions, UnitRows, scale
+from dualhgcn_np.nn.user_messages import UserMessages
 
 TEMPERATURE = 0.23
 LENGTH = TEMPERATURE**-0.5
 ANCHOR = 2.0  # the constant that meets the other side's bias
 
-Inputs = tuple[np.ndarray | None, np.ndarray | None]  # each side's attributes, (nodes, taste_width)
+Inputs = tuple[np.ndarray | None, np.ndarray | None]  # each side's attributes, (nodes, direction_width)
 
 
-def taste_width(dim: int) -> int:
+def direction_width(dim: int) -> int:
     """The last two coordinates carry the biases, where there is room for them."""
     return dim - 2 if dim > 3 else dim
 
 
-def parameter_shapes(n_items: int, width: int, attributes: tuple[bool, bool]) -> dict[str, tuple[int, ...]]:
+def parameter_shapes(
+    n_items: int, n_types: int, width: int, attributes: tuple[bool, bool]
+) -> dict[str, tuple[int, ...]]:
     shapes: dict[str, tuple[int, ...]] = {
         "X": (n_items, width),
-        "kinds": (KINDS,),
-        "popularity": (1 + KINDS,),
+        "signs": (n_types,),
+        "strengths": (n_types,),
+        "traits": (2,),
+        "popularity": (1 + n_types,),
     }
     return shapes | {
         f"{side}.W": (width, width) for side, has in zip(("users", "items"), attributes, strict=True) if has
     }
 
 
-def kind_weights(kinds: np.ndarray) -> np.ndarray:
-    """The weight of a pair with each code."""
-    return np.asarray(np.exp(BITS @ kinds), kinds.dtype)
-
-
 def user_rows(message: np.ndarray, degrees: np.ndarray, dim: int, unit: UnitRows) -> np.ndarray:
     users = unit.forward(message)
-    if taste_width(dim) < dim:
+    if direction_width(dim) < dim:
         users[:, dim - 2], users[:, dim - 1] = ANCHOR, np.log1p(degrees) / ANCHOR
     return users
 
@@ -46,12 +46,15 @@ def user_rows(message: np.ndarray, degrees: np.ndarray, dim: int, unit: UnitRows
 class MaskedNetwork:
     """Over the shown pairs, with attributes A where a side has them:
 
-        Y = (I + Θ + … + Θᴸ)·(X + A_items·W_items)            see `SummedConvolutions`
-        mᵤ = Σᵢ exp(Σₖ kinds[k]) · Yᵢ + Aᵤ·W_users             over u's items, and each pair's kinds k
+        Y = S·X′ + C,  X′ = X + A_items·W_items             C and S are those of `SummedConvolutions`
+        mᵤ = Σᵢ wᵤᵢ·Yᵢ + Aᵤ·W_users                          see `UserMessages`
         zᵤ·zᵢ = cos(mᵤ, Yᵢ) / τ + popularity·log(1 + degreesᵢ) + log(1 + degreeᵤ)
 
-    Users have no parameters of their own, so a new user needs no training. Without `intra` all kinds count
-    alike. Without `inter` the users read the items' inputs, and not Y.
+    C takes a pass over the whole graph, so several batches of users share one: `convolve`, then `forward`
+    and `backward` for each batch. The last `backward` carries all their gradients through the convolutions.
+
+    Users have no parameters of their own, so a new user needs no training. Without `intra` all types count
+    alike. Without `inter` the users read X′, and not Y.
     """
 
     def __init__(
@@ -65,59 +68,73 @@ class MaskedNetwork:
         intra: bool,
         inter: bool,
     ) -> None:
-        self.pairs, self.attributes, self.intra, self.inter = pairs, attributes, intra, inter
-        self.dim, self.taste, width = dim, taste_width(dim), padded(dim)
-        (_, n_users), (_, n_items) = pairs.users.degrees.shape, pairs.items.degrees.shape
-        dtype = pairs.users.degrees.dtype
+        self.pairs, self.attributes, self.inter = pairs, attributes, inter
+        self.dim, self.width, table = dim, direction_width(dim), pairs.table
+        (n_users, n_items), width, dtype = table.shape, padded(dim), table.dtype
         given = attributes[0] is not None, attributes[1] is not None
-        self.parameters = Parameters(parameter_shapes(n_items, width, given), dtype)
+        self.parameters = Parameters(parameter_shapes(n_items, table.n_types, width, given), dtype)
         self.convolutions = SummedConvolutions(pairs, layers, conv, width)
+        self.messages = UserMessages(table, pairs.roles, pairs.hidden, np.ones(table.size, dtype), intra)
         self.unit_users = UnitRows((n_users, width), LENGTH, dtype)
         self.unit_items = UnitRows((n_items, width), LENGTH, dtype)
+        self._x, self._y, self._d_context = (aligned_zeros((n_items, width), dtype) for _ in range(3))
+        self._ones = np.ones(n_items, dtype)
+        self._columns = np.append(True, np.full(table.n_types, intra))
 
-    def forward(self) -> tuple[np.ndarray, np.ndarray]:
-        """Z_users and Z_items, padded."""
-        value, (user_attributes, item_attributes) = self.parameters.value, self.attributes
-        x = value["X"]
-        if item_attributes is not None:
-            x = x + item_attributes @ value["items.W"][: self.taste]
-        y = self.convolutions.forward(x)
-        self.sent = y if self.inter else x
-        self._table = kind_weights(value["kinds"] * self.intra)
-        message = self.pairs.users.weighted(self._table).multiply(self.sent, self.unit_users.out)
-        if user_attributes is not None:
-            message += user_attributes @ value["users.W"][: self.taste]
-        users = user_rows(message, self.pairs.users.degrees[0], self.dim, self.unit_users)
-        items = self.unit_items.forward(y)
-        if self.taste < self.dim:
-            self._log_degrees = np.log1p(self.pairs.items.degrees)
-            self._log_degrees -= self._log_degrees.mean(axis=1, keepdims=True)
-            self._log_degrees[1:] *= self.intra
-            items[:, self.taste] = value["popularity"] @ self._log_degrees / ANCHOR
-            items[:, self.taste + 1] = ANCHOR
-        return users, items
+    def _inputs(self) -> np.ndarray:
+        value, attributes = self.parameters.value, self.attributes[1]
+        if attributes is None:
+            return value["X"]
+        np.matmul(attributes, value["items.W"][: self.width], out=self._x)
+        return scale(value["X"], self._own_rows, self._x, addend=self._x)
 
-    def backward(self, d_users: np.ndarray, d_items: np.ndarray) -> None:
-        """Sets the gradients, and overwrites its arguments. With T the matrix of exp(Σₖ kinds[k]):
+    def convolve(self, alone: np.ndarray | None = None) -> None:
+        """After each change of the mask. Items marked as `alone` have their attributes, and no row of X."""
+        self._own_rows = self._ones if alone is None else self._ones * ~alone
+        self._context, self._batches = self.convolutions.forward(self._inputs()), 0
 
-        ∂Y = unit′(∂Z_items) + Tᵀ·∂m         ∂kinds[k] = Σ Tᵤᵢ · (∂mᵤ·Yᵢ) over the pairs of kind k
-        """
+    def forward(self, users: np.ndarray) -> Sides:
+        """Z for these users and for all items, padded."""
+        value, attributes, x = self.parameters.value, self.attributes[0], self._inputs()
+        y = scale(x, self.convolutions.scales, self._y, addend=self._context)
+        self.outgoing, self._users = y if self.inter else x, users
+        message = self.messages.forward(users, value, self.outgoing, self.unit_users.out[: len(users)])
+        if attributes is not None:
+            message += attributes[users] @ value["users.W"][: self.width]
+        z = Sides(
+            user_rows(message, self.pairs.users.degrees[users], self.dim, self.unit_users),
+            self.unit_items.forward(y),
+        )
+        if self.width < self.dim:
+            z.items[:, self.width] = self.pairs.log_degrees @ (value["popularity"] * self._columns / ANCHOR)
+            z.items[:, self.width + 1] = ANCHOR
+        return z
+
+    def backward(self, d_z: Sides, last: bool = True) -> None:
+        """Sets the gradients, and overwrites `d_z`. ∂Y = unit′(∂Z_items) + wᵀ·∂m = ∂C."""
         gradient, (user_attributes, item_attributes) = self.parameters.gradient, self.attributes
-        if self.taste < self.dim:
-            gradient["popularity"][:] = self._log_degrees @ d_items[:, self.taste] / ANCHOR
-            for matrix in (d_users, d_items, self.unit_users.out, self.unit_items.out):
-                matrix[:, self.taste : self.dim] = 0
-        d_message, d_y = self.unit_users.backward(d_users), self.unit_items.backward(d_items)
+        if self.width < self.dim:
+            gradient["popularity"][:] = (
+                self.pairs.log_degrees.T @ d_z.items[:, self.width] * self._columns / ANCHOR
+            )
+            for matrix in (*d_z, self.unit_users.out[: len(self._users)], self.unit_items.out):
+                matrix[:, self.width] = matrix[:, self.width + 1] = 0
+        d_message, d_y, d_x = (
+            self.unit_users.backward(d_z.users),
+            self.unit_items.backward(d_z.items),
+            gradient["X"],
+        )
         if user_attributes is not None:
-            gradient["users.W"][: self.taste] = user_attributes.T @ d_message
-        if self.intra:
-            d_table = self.pairs.users.table_gradient(d_message, self.sent)
-            gradient["kinds"][:] = (d_table * self._table) @ BITS
-        returning, d_x = self.pairs.items.weighted(self._table), gradient["X"]
-        if self.inter:
-            returning.multiply(d_message, d_y, addend=d_y)
-        self.convolutions.backward(d_y, d_x)
+            gradient["users.W"][: self.width] = user_attributes[self._users].T @ d_message
         if not self.inter:
-            returning.multiply(d_message, d_x, addend=d_x)
+            d_x.fill(0)
+        self.messages.backward(d_message, gradient, d_y if self.inter else d_x)
+        scale(d_y, self.convolutions.scales, d_x, addend=None if self.inter else d_x)
+        if self._batches or not last:
+            d_y = scale(d_y, self._ones, self._d_context, addend=self._d_context if self._batches else None)
+        self._batches += 1
+        if last:
+            self.convolutions.backward(d_y, d_x)
         if item_attributes is not None:
-            gradient["items.W"][: self.taste] = item_attributes.T @ d_x
+            gradient["items.W"][: self.width] = item_attributes.T @ d_x
+            scale(d_x, self._own_rows, d_x)

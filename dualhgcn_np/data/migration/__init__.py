@@ -5,13 +5,14 @@ Each step rewrites its own part of `archive.header` and `archive.arrays`, and sk
 
 from typing import TYPE_CHECKING
 
-from dualhgcn_np.data.migration import attributes, graph, ranker
+from dualhgcn_np.data.migration import attributes, embedding, graph, ranker
 
 if TYPE_CHECKING:
     from dualhgcn_np.data.archive import Archive
 
 STEPS = [
     graph.migrate,
+    embedding.migrate,
     attributes.migrate,
     ranker.migrate,
 ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.graph.clock import Clock, clock_of
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 
@@ -29,6 +30,9 @@ class DefaultSettings(Settings):
     weight_decay: float = 0.0
     epochs: int = 150
 
+    def clock(self, graph: MultiplexGraph) -> Clock | None:
+        return clock_of(graph.events.times, self.horizon if isinstance(self.horizon, float) else None)
+
     @classmethod
     def sized(cls, graph: MultiplexGraph) -> dict[str, Any]:
         """A sparse graph needs more layers to reach as far. A small one affords more negatives and epochs."""
@@ -38,3 +42,10 @@ class DefaultSettings(Settings):
             "negatives": min(max(min(2_000_000 // users, items) // 256, 1), 4) * 256,
             "epochs": min(max(60_000_000 // pairs.nnz, 60), cls.epochs),
         }
+
+
+PAIRS_PER_ITEM = 6  # in each step, all of whose items are updated
+
+
+def steps_per_epoch(graph: MultiplexGraph) -> int:
+    return max(int(graph.pairs.nnz / (PAIRS_PER_ITEM * max(int(graph.active[1].sum()), 2000))), 1)

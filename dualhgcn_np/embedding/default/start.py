@@ -1,0 +1,78 @@
+"""The weights that training starts from: fresh ones, or those of an earlier fit."""
+
+import numpy as np
+
+from dualhgcn_np.embedding.default.settings import DefaultSettings
+from dualhgcn_np.embedding.features import incidence_features
+from dualhgcn_np.embedding.learner import Weights
+from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.nn.masked_network import MaskedNetwork
+from dualhgcn_np.nn.masking import Roles
+from dualhgcn_np.nn.sparse import inverse_power, scaled
+
+POPULARITY = 0.5
+AVOIDED_STRENGTH = -1.0
+FADING = 0.5, 0.5
+TREND = 0.5
+EARNED_SIGN = 0.5  # above which a type that came later joins the hypergraph
+SVD_PASSES = 5
+RIDGE = 0.5
+
+
+def fresh_constants(graph: MultiplexGraph, settings: DefaultSettings) -> Weights:
+    """The weights that the loss does not train."""
+    amounts, timed = graph.events.amounts, graph.events.times is not None
+    sizes = np.zeros(0) if amounts is None else np.abs(amounts[amounts != 0])
+    return {
+        "linking": ~settings.avoided(graph),
+        "usual_amount": np.array(np.median(sizes) if len(sizes) else 0),
+        "fading": np.array(FADING) * timed,
+        "biases": np.array([1.0, TREND * timed]),
+    }
+
+
+def type_roles(graph: MultiplexGraph, settings: DefaultSettings, linking: np.ndarray) -> Roles:
+    """Types that `linking` lacks came after the first fit."""
+    links = np.zeros(len(graph.types), bool)
+    links[: len(linking)] = linking > 0
+    return Roles(settings.wanted(graph), links, settings.avoided(graph))
+
+
+def earned_links(graph: MultiplexGraph, settings: DefaultSettings, weights: Weights) -> np.ndarray:
+    """A type that counts against its items leaves the hypergraph, and one that counts for them joins it."""
+    signs, known = weights["signs"], slice(len(weights["signs"]))
+    stays = (weights["linking"] > 0) & (settings.wanted(graph)[known] | (signs > 0))
+    return np.asarray((stays | (signs > EARNED_SIGN)) & ~settings.avoided(graph)[known])
+
+
+def initialize(network: MaskedNetwork, settings: DefaultSettings, rng: np.random.Generator) -> None:
+    """X starts from the items' incidence rows, among the nodes that have any."""
+    value, pairs = network.parameters.value, network.pairs
+    value["signs"][:], value["strengths"][:] = pairs.roles.linking, AVOIDED_STRENGTH * pairs.roles.avoided
+    value["popularity"][0] = POPULARITY
+    users, items = (np.flatnonzero(side.degrees) for side in (pairs.users, pairs.items))
+    matrix = pairs.incidence()[users].T.tocsr()[items]
+    if settings.init == "svd":  # of D^-½·H·B^-½, whose singular vectors are the eigenvectors of Θ
+        rows, columns = (
+            inverse_power(d, 0.5) for d in (pairs.items.degrees[items], pairs.users.degrees[users])
+        )
+        matrix = scaled(matrix, rows, columns, np.float32)
+    x = incidence_features(matrix, settings.init, network.width, settings.dtype, rng, SVD_PASSES)
+    value["X"][items, : network.width] = x
+    if (
+        attributes := network.attributes[1]
+    ) is not None:  # ridge regression, so that they mean something at once
+        given = attributes[items]
+        weights = np.linalg.solve(given.T @ given + np.eye(network.width), given.T @ x)
+        value["items.W"][: network.width, : network.width] = RIDGE * weights
+
+
+def wake_unreached(network: MaskedNetwork, rng: np.random.Generator) -> None:
+    """New items start from what their neighbours send. If that is nothing, no gradient would come either."""
+    x, linked = network.parameters.value["X"], network.pairs.items.degrees > 0
+    if (linked & ~x.any(axis=1)).any():
+        network.convolve()
+        unreached = linked & ~network.forward(np.zeros(0, np.int64)).items[:, : network.width].any(axis=1)
+        x[unreached, : network.width] = (
+            rng.standard_normal((unreached.sum(), network.width)) / network.width**0.5
+        )
