@@ -11,6 +11,7 @@ from dualhgcn_np.graph.matrices import contains, entry_rows
 from dualhgcn_np.kernels.vectors import padded
 
 BATCH = padded(32)  # users whose rows of scores are held at once
+GROUP = 32  # columns, in `best_columns`
 
 Scorer = Callable[[np.ndarray], np.ndarray]  # up to BATCH users → a new array of scores, (users, items)
 
@@ -43,8 +44,13 @@ def answers_by_scores(questions: Questions, scorer: Scorer, links: bool = False)
 
 def best_columns(scores: np.ndarray, k: int) -> np.ndarray:
     """(rows, k), best first, with −1 in place of a column that scores −∞."""
-    rows = np.arange(len(scores))[:, None]
-    best = np.argpartition(scores, -k)[:, -k:]
+    (n_rows, n), rows = scores.shape, np.arange(len(scores))[:, None]
+    columns, groups = np.broadcast_to(np.arange(n), scores.shape), n // GROUP
+    if groups > k:  # the best lie in the k groups of highest maximum, which is far quicker to find
+        maxima = scores[:, : GROUP * groups].reshape(n_rows, GROUP, groups).max(axis=1)
+        members = np.argpartition(maxima, -k)[:, -k:, None] + groups * np.arange(GROUP)
+        columns = np.hstack([members.reshape(n_rows, k * GROUP), columns[:, GROUP * groups :]])
+    best = columns[rows, np.argpartition(scores[rows, columns], -k)[:, -k:]]
     best = best[rows, np.argsort(-scores[rows, best], kind="stable")]
     return np.where(scores[rows, best] > -np.inf, best, -1)
 

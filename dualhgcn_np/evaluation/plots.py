@@ -12,6 +12,7 @@ from dualhgcn_np.errors import InputError
 from dualhgcn_np.evaluation.maps import project
 from dualhgcn_np.evaluation.plan import Plan
 from dualhgcn_np.evaluation.scores import METRICS, OURS, TITLES, Trial, gather, metrics_of, spread
+from dualhgcn_np.evaluation.type_task import draw_calibration
 
 try:
     from matplotlib import rc_context
@@ -58,6 +59,9 @@ def write_plots(plan: Plan, trials: list[Trial], folder: FilePath) -> None:
         for row, (table, methods) in zip(rows, scores.items(), strict=True):
             row.suptitle(TITLES[table], fontweight="bold", fontsize=10)
             _draw_comparison(row, methods, plan.k)
+    if calibrations := [trial.types for trial in trials if trial.types]:
+        with picture(Path(folder, "calibration.png"), 4.5, 4.2) as figure:
+            draw_calibration(figure.subplots(), calibrations)
     if first.history:
         with picture(Path(folder, "training.png"), 6, 3.2) as figure:
             _draw_training(figure.subplots(), trials)

@@ -16,6 +16,7 @@ from dualhgcn_np.nn.sparse import SparseMatrix, inverse_power, scaled
 
 REACH = 10  # events of one user, within which two items are co-visited
 LATEST_EVENTS = 200  # of each user, for co-visits
+MOST_STEPS = 2_000  # from one item; those with a smaller share of its weight are dropped
 _MAIN_TABLE = {NEW: "ranking", REPEATS: "ranking_repeats", ANY: "ranking_any"}
 
 
@@ -102,7 +103,9 @@ def what_follows(past: Past, memory: float) -> Scorer:
 def _walk(past: Past, profile: sp.csr_array, steps: sp.sparray) -> Scorer:
     """One step from the user's items, in which busy items say less."""
     steps = sp.csr_array(steps)
-    steps.data *= np.repeat((steps.sum(axis=1) + 1) ** -0.7, np.diff(steps.indptr))
+    sums = np.repeat(steps.sum(axis=1), np.diff(steps.indptr))
+    steps.data *= (steps.data * MOST_STEPS >= sums) * (sums + 1) ** -0.7
+    steps.eliminate_zeros()
     return lambda users: (profile[users] @ steps).toarray() + past.tie_break
 
 

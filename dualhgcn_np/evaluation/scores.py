@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from dualhgcn_np.evaluation.links import Metrics
 from dualhgcn_np.evaluation.lists import list_metrics
 from dualhgcn_np.evaluation.rules import Tuned
+from dualhgcn_np.evaluation.type_task import TypeScores
 
 OURS = "model", "recommender", "embeddings"  # the methods that are no baseline
 TITLES = {
@@ -59,7 +60,7 @@ class Trial:
     history: dict[str, np.ndarray] = field(default_factory=dict)
     vectors: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     vector_labels: np.ndarray | None = None
-    types: Any = None
+    types: TypeScores | None = None
 
     def add_lists(
         self, table: str, method: str, users: np.ndarray, lists: np.ndarray, hidden: sp.csr_array

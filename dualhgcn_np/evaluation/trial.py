@@ -13,10 +13,11 @@ from dualhgcn_np.evaluation.classification import Labels, class_baselines, class
 from dualhgcn_np.evaluation.links import score_links
 from dualhgcn_np.evaluation.lists import best_entries
 from dualhgcn_np.evaluation.maps import MAP_NODES
-from dualhgcn_np.evaluation.plan import Plan
+from dualhgcn_np.evaluation.plan import OWN_SPLIT, Plan
 from dualhgcn_np.evaluation.questions import ANY, REPEATS, SCOPES, Answers, Questions, ask
 from dualhgcn_np.evaluation.rules import rule_answers
 from dualhgcn_np.evaluation.scores import Trial
+from dualhgcn_np.evaluation.type_task import score_types
 from dualhgcn_np.graph.matrices import contains, entry_keys, entry_rows, keep_entries
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.recommender import Recommender
@@ -47,6 +48,8 @@ def network_of(fitted: Any) -> DualHGCN:
 def run_trial(graph: MultiplexGraph, model: Any, plan: Plan, labels: Labels | None, repeat: int) -> Trial:
     seed = plan.seeds(repeat)[1]
     with training_threads(resolve_threads(model.n_threads)):  # the same sums on every worker
+        if plan.tasks[0] in OWN_SPLIT:
+            return _own_split_trial(graph, model, plan, repeat)
         questions = ask(graph, plan, repeat)
         fitted = fit_copy(model, questions.split.train, plan, seed)
         trial, network = judge(questions, fitted, seed), network_of(fitted)
@@ -61,6 +64,12 @@ def run_trial(graph: MultiplexGraph, model: Any, plan: Plan, labels: Labels | No
     trial.vectors = vectors[shown]
     trial.vector_labels = None if labels is None else labels.names[labels.classes[shown]]
     return trial
+
+
+def _own_split_trial(graph: MultiplexGraph, model: Any, plan: Plan, repeat: int) -> Trial:
+    seeds, share = plan.seeds(repeat), plan.test_share or 0
+    found = score_types(graph, share, seeds[0])
+    return Trial({"types": found.scores}, facts={"test_pairs": found.pairs}, types=found)
 
 
 def judge(questions: Questions, fitted: Any, seed: int) -> Trial:
