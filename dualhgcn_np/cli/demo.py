@@ -1,16 +1,18 @@
 """`dualhgcn demo`: the whole job on a generated shop. It writes no file."""
 
 import argparse
+import textwrap
 import time
 
 import numpy as np
 
 from dualhgcn_np.data.synthetic import generate_shop
-from dualhgcn_np.embedding.validation import hold_out, wanted_edges
+from dualhgcn_np.evaluation.plan import make_plan, moment_text
+from dualhgcn_np.evaluation.questions import ask
+from dualhgcn_np.evaluation.report import Evaluation
+from dualhgcn_np.evaluation.trial import fit_copy, judge
 from dualhgcn_np.ranking.recommender import Recommender
 from dualhgcn_np.table import Table
-
-TARGET, K = "buy", 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,37 +20,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    shop = generate_shop(seed=abs(arguments.seed))
-    print(f"A generated shop: {shop}.")
-    marks = np.random.default_rng(0).random(wanted_edges(shop, TARGET).nnz) < 0.2
-    train, hidden = hold_out(shop, TARGET, marks)
-    started = time.perf_counter()
-    model = Recommender(target=TARGET, random_state=arguments.seed, verbose=True).fit(train)
-    print(f"Trained in {time.perf_counter() - started:.1f} s, with {hidden.nnz:,} purchases hidden.")
+    seed = abs(arguments.seed)
+    shop, untrained = generate_shop(seed=seed), Recommender(target="buy", horizon="7d", verbose=True)
+    print(f"A generated shop: {shop}.", flush=True)
+    plan = make_plan(shop, untrained, random_state=seed)
+    questions, started = ask(shop, plan), time.perf_counter()
+    model = fit_copy(untrained, questions.split.train, plan, seed)
+    print(
+        f"Trained in {time.perf_counter() - started:.1f} s on the events up to "
+        f"{moment_text(model.graph_.latest, shop.dated)[:10]}. Who finds the next week's purchases? (× 100)"
+    )
+    evaluation = Evaluation(plan, [judge(questions, model, seed)])
+    for table in ("ranking", "ranking_any"):
+        if table in questions.hidden:
+            print(f"\n{evaluation.block(table)}")
 
-    users, items = hidden.nonzero()
-    popular = model.recommend("a stranger", K, unknown="popular")["item"]
-    ours = (model.top_items(users, K)[0] == items[:, None]).any(axis=1).mean()
-    theirs = np.isin(items, shop.item_index(popular)).mean()
-    print(f"Lists of {K} find {ours:.0%} of them. The {K} best sellers find {theirs:.0%}.")
-
-    user = shop.user_ids[users[0]]
-    best = model.recommend(user, 5)
+    user = model.user_ids_[questions.users[np.diff(questions.hidden["ranking"].indptr).argmax()]]
+    best = model.recommend(user, 3)
     item = best["item"][0]
     _show(f"What {user} may buy next", best)
-    _show(f"Why {item}: how far its score falls without each cause", model.explain(user, item, 3))
-    _show(f"Items like {item}", model.similar_items(item, 3))
+    _show(f"Why {item}: how far its score falls without each cause", model.explain(user, item, 2))
+    _show(f"Bought with {item}", model.related_items(item, 3))
     print(
-        "\nOn your own data:\n  dualhgcn fit events.csv --target buy -o model.npz"
-        "\n  dualhgcn recommend model.npz"
+        "\nOn your own data:\n  dualhgcn evaluate events.csv --target buy --horizon 7d"
+        "\n  dualhgcn fit events.csv --target buy --horizon 7d -o model.npz\n  dualhgcn recommend model.npz"
     )
 
 
 def _show(title: str, table: Table) -> None:
-    print(f"\n{title}")
-    for row in [table.keys(), *zip(*table.values(), strict=True)]:
-        print(
-            "".join(
-                f"  {cell:<10.3f}" if isinstance(cell, np.floating) else f"  {cell:<10}" for cell in row
-            ).rstrip()
-        )
+    print(f"\n{title}\n{textwrap.indent(str(table), '  ')}")
