@@ -43,9 +43,10 @@ def training_lists(scorer: Scorer, lesson: Lesson, rng: np.random.Generator) -> 
         new = ~contains(had_keys, keys)
         share = max(min(4 * repeats.mean(), 1), REPEAT_LISTS)
         with_repeats = (rng.random(len(users)) < share)[owners]
-        for rows, asked, anchor in [(new, ~repeats, ANCHOR), (with_repeats, repeats | True, 0)][: 1 + timed]:
+        lists = (new, ~repeats, ANCHOR * lesson.anchored), (with_repeats, repeats | True, 0)
+        for rows, asked, anchor in lists[: 1 + (timed and not lesson.whole)]:
             for value in np.unique(answers.data):
-                if timed:
+                if timed or lesson.whole:
                     counts = np.bincount(
                         owner_of_answer[asked & (answers.data >= value)], minlength=len(users)
                     )

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from dualhgcn_np.data.archive import Archive, write_archive
+from dualhgcn_np.embedding.attributes import ready_to_fit
 from dualhgcn_np.embedding.estimator import Estimator, training_threads
 from dualhgcn_np.embedding.filters import permitted
 from dualhgcn_np.embedding.model import DualHGCN, graph_with_events
@@ -79,7 +80,7 @@ class Recommender(Estimator):
 
     def fit(self, graph: Any, y: None = None) -> Self:
         """`graph` is a `MultiplexGraph`, or a table of events."""
-        graph = graph_with_events(graph)
+        graph = ready_to_fit(graph_with_events(graph))
         embedding, goal = self._plan(graph)
         if not checked("ranker", self.ranker):
             return self._adopt(embedding.fit(graph), goal, None)

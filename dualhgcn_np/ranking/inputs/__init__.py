@@ -4,9 +4,11 @@ from typing import Any
 
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.ranking.inputs.block import Block
+from dualhgcn_np.ranking.inputs.catalogue import Catalogue
 from dualhgcn_np.ranking.inputs.embeddings import Embeddings
 from dualhgcn_np.ranking.inputs.follows import Follows
 from dualhgcn_np.ranking.inputs.items import Items
+from dualhgcn_np.ranking.inputs.lookalikes import Lookalikes
 from dualhgcn_np.ranking.inputs.pairs import Pairs
 from dualhgcn_np.ranking.inputs.users import Users
 from dualhgcn_np.ranking.inputs.walks import Walks
@@ -20,6 +22,8 @@ BLOCKS: dict[str, type[Block]] = {
         Walks,
         Follows,
         Embeddings,
+        Catalogue,
+        Lookalikes,
     )
 }
 

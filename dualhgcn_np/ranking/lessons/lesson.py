@@ -16,6 +16,8 @@ class Lesson(NamedTuple):
     answers: (users, items) CSR of the pairs to find. A value is 1, or less for a weaker answer.
     users: those who get a list. weight: how much each of their lists counts.
     allowed: a bool for each item that lists may hold, or None for all.
+    whole: whether the answers are those of nodes hidden whole, and not a few of each user's.
+    anchored: False if the lists hold so few of the items that they say nothing of the scores' level.
     """
 
     past: MultiplexGraph
@@ -25,6 +27,8 @@ class Lesson(NamedTuple):
     now: float | None = None
     weight: float = 1.0
     allowed: np.ndarray | None = None
+    whole: bool = False
+    anchored: bool = True
 
 
 def sampled_users(answers: sp.csr_array, most: int, rng: np.random.Generator) -> np.ndarray:
