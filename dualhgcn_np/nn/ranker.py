@@ -8,7 +8,7 @@ from dualhgcn_np.kernels.listwise import ROWS_PER_BLOCK, Inputs, Lists, score_ro
 from dualhgcn_np.kernels.vectors import aligned_zeros
 from dualhgcn_np.nn.parameters import Parameters
 
-HIDDEN = 64
+HIDDEN = 32
 BLOCKS = 8
 
 

@@ -9,10 +9,10 @@ from dualhgcn_np.nn.adam import Adam
 from dualhgcn_np.nn.ranker import Ranker
 
 BATCH = 128  # lists
-PASSES = 12
+PASSES = 4
 FEWEST_STEPS = 200
 LEARNING_RATE = 0.01
-PRIOR = 20.0  # the pull towards the starting rule, which is divided by the number of lists
+PRIOR = 40.0  # the pull towards the starting rule, which is divided by the number of lists
 SMALLEST_SPREAD = 0.25  # so that an input that hardly varies is not blown up
 
 
