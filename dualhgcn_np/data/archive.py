@@ -2,10 +2,11 @@
 
 import io
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,6 +19,7 @@ from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.matrices import ones_csr
 
 FORMAT, VERSION = "dualhgcn-np", 2
+ModelFile = FilePath | IO[bytes]
 
 
 class ArchiveError(InputError):
@@ -28,21 +30,35 @@ def _damaged(path: FilePath, cause: object) -> ArchiveError:
     return ArchiveError(f"{path} is damaged, or is not a {FORMAT} model file: {cause}")
 
 
-def write_archive(path: FilePath, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+def _name(file: ModelFile) -> FilePath:
+    if isinstance(file, str | os.PathLike):
+        return file
+    if isinstance(file, io.TextIOBase) or not (hasattr(file, "read") or hasattr(file, "write")):
+        raise InputError(
+            f"a model file is a path or a file opened in binary mode, not a {type(file).__name__}"
+        )
+    return name if isinstance(name := getattr(file, "name", None), str) else "the open file"
+
+
+def write_archive(file: ModelFile, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     """Write `header` (anything JSON holds) and arrays of finite numbers. An old file stays until then."""
+    path = _name(file)
     for name, array in arrays.items():
         if name == "header" or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
             raise InputError(f"cannot save {path}: {name} is not an array of finite numbers")
     envelope = {"format": FORMAT, "version": VERSION, "arrays": sorted(arrays), "contents": header}
     text = json.dumps(envelope, allow_nan=False, default=np.generic.item)
-    write_npz(path, {"header": np.frombuffer(text.encode(), np.uint8), **arrays})
+    write_npz(file, {"header": np.frombuffer(text.encode(), np.uint8), **arrays})
 
 
-def read_archive(path: FilePath) -> "Archive":
+def read_archive(source: ModelFile) -> "Archive":
     """Read the whole file and verify its checksums and its version."""
-    with open(path, "rb") as file:
+    path = _name(source)
+    with open(source, "rb") if isinstance(source, str | os.PathLike) else nullcontext(source) as file:
+        in_place = source is path and file.seekable()
+        stream = file if in_place else io.BytesIO(file.read())
         try:
-            arrays = read_npz(file if file.seekable() else io.BytesIO(file.read()))
+            arrays = read_npz(stream)
         except MemoryError:
             raise
         except Exception as error:  # zipfile and NumPy's header parser raise a dozen kinds

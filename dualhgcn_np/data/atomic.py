@@ -1,7 +1,8 @@
-"""Writing a file so that it is either wholly new or wholly as it was."""
+"""Writing a file so that it is either wholly new or wholly as it was, and by one process at a time."""
 
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -76,3 +77,22 @@ def atomic_write(path: FilePath, mode: str = "wb") -> Iterator[IO[Any]]:
     finally:
         if temporary.exists():
             temporary.unlink()
+
+
+@contextmanager
+def locked(path: FilePath) -> Iterator[None]:
+    """Wait until no other process holds `path`, and hold it. Use it from reading a file to replacing it.
+
+    The lock ends with its process, so a kill leaves nothing behind. Windows has no such lock.
+    """
+    while sys.platform != "win32" and os.path.isfile(path):
+        import fcntl
+
+        with open(
+            path, "r+b" if os.access(path, os.W_OK) else "rb"
+        ) as file:  # NFS locks only what it may write
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):  # or else it was replaced meanwhile
+                yield
+                return
+    yield

@@ -1,4 +1,4 @@
-"""Results as files that other tools open: CSV, word2vec text and plain .npz."""
+"""Results as files that other tools open: CSV, Parquet, word2vec text and plain .npz."""
 
 import io
 import re
@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import numpy as np
 
+from dualhgcn_np.data.arrow import arrow_module
 from dualhgcn_np.data.atomic import FilePath, atomic_write
 from dualhgcn_np.data.cells import write_cell
 from dualhgcn_np.data.npz import write_npz
@@ -26,7 +27,6 @@ OTHER_FORMATS = {
     ".h5",
     ".json",
     ".npy",
-    ".parquet",
     ".pkl",
     ".pt",
     ".tsv",
@@ -48,13 +48,33 @@ def open_output(path: FilePath | None) -> Iterator[IO[str]]:
             yield file
 
 
+def check_table_path(path: FilePath | None) -> str:
+    """Fail now if `write_table` cannot write this format. Returns the extension."""
+    suffix = Path(path or "").suffix.lower()
+    if suffix == ".parquet":
+        arrow_module("parquet")
+    elif suffix in {*OTHER_FORMATS, ".npz"}:
+        raise InputError(f"cannot write a table as {suffix}; name the file .csv or .parquet")
+    return suffix
+
+
 def write_table(table: Mapping[str, Any], path: FilePath | None = None) -> None:
-    """Write {name: column} as CSV. Numbers read back to the same bits, and text never runs as a formula."""
-    if path is not None and (suffix := Path(path).suffix.lower()) in {*OTHER_FORMATS, ".npz"}:
-        raise InputError(f"cannot write a table as {suffix}; name the file .csv")
+    """Write {name: column} as Parquet if the path ends in .parquet, and else as CSV.
+
+    Numbers read back to the same bits, and text never runs as a formula.
+    """
+    suffix = check_table_path(path)
     columns = [as_column(column, name) for name, column in table.items()]
     if len(set(map(len, columns))) != 1:
         raise InputError("a table needs columns of one length")
+    if path is not None and suffix == ".parquet":
+        arrow = arrow_module("lib")
+        arrays = [
+            arrow.array(c, arrow.string() if c.dtype == object and not len(c) else None) for c in columns
+        ]
+        with atomic_write(path) as binary:
+            arrow_module("parquet").write_table(arrow.table(arrays, list(table)), binary)
+        return
     with open_output(path) as file:
         file.write(",".join(map(write_cell, table)) + "\n")
         _write_rows(
@@ -91,10 +111,12 @@ def _write_rows(file: IO[str], columns: Sequence[np.ndarray], separator: str) ->
 def write_embeddings(
     path: FilePath, user_ids: Any, user_embeddings: np.ndarray, item_ids: Any, item_embeddings: np.ndarray
 ) -> None:
-    """Write .npz, .csv, or for other names word2vec text. docs/files.md describes each."""
+    """Write .npz, .csv, .parquet, or for other names word2vec text. docs/files.md describes each."""
     suffix = Path(path).suffix.lower()
     if suffix in OTHER_FORMATS:
-        raise InputError(f"cannot write {suffix} files; name the file .npz, .csv, or .txt for word2vec text")
+        raise InputError(
+            f"cannot write {suffix} files; name the file .npz, .csv, .parquet, or .txt for word2vec text"
+        )
     sides = {
         "user": (as_ids(user_ids, "user"), user_embeddings),
         "item": (as_ids(item_ids, "item"), item_embeddings),
@@ -111,7 +133,7 @@ def write_embeddings(
         return
     named = [(side, str(node)) for side, (ids, _) in sides.items() for node in ids.tolist()]
     columns = np.concatenate([user_embeddings, item_embeddings]).T
-    if suffix == ".csv":
+    if suffix in (".csv", ".parquet"):
         keys = {"side": [side for side, _ in named], "id": [node for _, node in named]}
         write_table(keys | {str(n): column for n, column in enumerate(columns)}, path)
         return

@@ -6,12 +6,13 @@ import numpy as np
 
 from dualhgcn_np.data.archive import Archive, text_array
 from dualhgcn_np.data.attribute_arrays import attribute_arrays, read_attribute_arrays
-from dualhgcn_np.graph.edge_types import type_key
 from dualhgcn_np.graph.events import Events
 from dualhgcn_np.graph.ids import object_array
 from dualhgcn_np.graph.limits import MAX_NODES, MAX_TYPES
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.graph.sorting import is_sorted
+
+SPELLINGS = ("time_format", "type_separator")
 
 
 def graph_arrays(graph: MultiplexGraph) -> dict[str, np.ndarray]:
@@ -22,8 +23,9 @@ def graph_arrays(graph: MultiplexGraph) -> dict[str, np.ndarray]:
     }
     if graph.columns:
         arrays["graph.columns"] = text_array([json.dumps(dict(graph.columns))])
-    if graph.time_format:
-        arrays["graph.time_format"] = text_array([graph.time_format])
+    for name in SPELLINGS:
+        if text := getattr(graph, name):
+            arrays[f"graph.{name}"] = text_array([text])
     for side, ids, attributes in (
         ("user", graph.user_ids, graph.user_attributes),
         ("item", graph.item_ids, graph.item_attributes),
@@ -40,7 +42,7 @@ def graph_arrays(graph: MultiplexGraph) -> dict[str, np.ndarray]:
 def read_graph(archive: Archive) -> MultiplexGraph:
     """The inverse of `graph_arrays`."""
     users, items, types = _read_ids(archive, "user"), _read_ids(archive, "item"), archive.texts("graph.types")
-    archive.require(len(set(map(type_key, types))) == len(types) <= MAX_TYPES, "its edge types repeat")
+    archive.require(len(set(map(str.casefold, types))) == len(types) <= MAX_TYPES, "its edge types repeat")
     return MultiplexGraph(
         users,
         items,
@@ -51,7 +53,7 @@ def read_graph(archive: Archive) -> MultiplexGraph:
         read_attribute_arrays(archive, "graph.item_attributes", len(items)),
         int(archive.array("graph.skipped", np.int64, (), below=2**63)),
         _read_columns(archive),
-        archive.texts("graph.time_format")[0] if "graph.time_format" in archive else None,
+        *(archive.texts(f"graph.{name}")[0] if f"graph.{name}" in archive else None for name in SPELLINGS),
     )
 
 
@@ -72,12 +74,17 @@ def _read_events(archive: Archive, n_users: int, n_items: int, n_types: int) -> 
     return events
 
 
-def _read_columns(archive: Archive) -> dict[str, str | int]:
+def _read_columns(archive: Archive) -> dict[str, str | int | None]:
     if "graph.columns" not in archive:
         return {}
     with archive.checking():
         columns = dict(json.loads(archive.texts("graph.columns")[0]).items())
-    archive.require(all(type(name) in (str, int) for name in columns.values()), "its columns have no names")
+    archive.require(
+        all(
+            name is None or type(name) is str or (type(name) is int and name > 0) for name in columns.values()
+        ),
+        "its columns have no names",
+    )
     return columns
 
 

@@ -4,6 +4,7 @@ import math
 import os
 import zipfile
 from collections.abc import Mapping
+from contextlib import nullcontext
 from types import SimpleNamespace
 from typing import IO, Any
 
@@ -16,9 +17,9 @@ ALIGNMENT = 64
 BLOCK = 1 << 18  # small enough to be copied and checksummed in the processor's cache
 
 
-def write_npz(path: FilePath, arrays: Mapping[str, np.ndarray]) -> None:
+def write_npz(path: FilePath | IO[bytes], arrays: Mapping[str, np.ndarray]) -> None:
     """Like `np.savez`, but atomic, to exactly this path, and the same arrays give the same bytes."""
-    with atomic_write(path) as file:
+    with atomic_write(path) if isinstance(path, str | os.PathLike) else nullcontext(path) as file:
         unseekable: Any = SimpleNamespace(write=file.write, flush=file.flush)  # as pipes and devices need
         with zipfile.ZipFile(unseekable, "w") as bundle:
             for name, array in arrays.items():

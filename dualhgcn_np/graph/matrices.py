@@ -82,6 +82,11 @@ def canonical(matrix: Any, name: str) -> sp.csr_array:
         raise InputError(f"the matrix of type {name!r} is not valid: {error}") from None
     if not np.isfinite(entries.data).all():
         raise InputError(f"the matrix of type {name!r} holds NaN or infinity; use 0 where there is no edge")
+    if np.iscomplexobj(entries.data) or (entries.data < 0).any():
+        raise InputError(
+            f"the matrix of type {name!r} holds negative values, which would count as edges too; "
+            "put those in a matrix of their own type, or pass the values as amounts to from_edges"
+        )
     stored = entries.data != 0
     require_at_most(int(stored.sum()), MAX_EDGES, "edges")
     keys = np.sort(entries.row[stored].astype(np.int64) * shape[1] + entries.col[stored])

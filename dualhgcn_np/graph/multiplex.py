@@ -9,17 +9,17 @@ import numpy as np
 import scipy.sparse as sp
 
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.amounts import as_amounts
+from dualhgcn_np.graph.amounts import as_amounts, usual_amounts
 from dualhgcn_np.graph.attributes import Attributes, attach, merge_attributes
 from dualhgcn_np.graph.clock import extent
 from dualhgcn_np.graph.edge_types import ONLY_TYPE, checked_names, factorize_types, find_type, match_types
 from dualhgcn_np.graph.events import Events, Pairing, pairing, runs
 from dualhgcn_np.graph.ids import IdIndex, as_column, distinct_ids, factorize, quote_some, shown
-from dualhgcn_np.graph.limits import MAX_EDGES, require_at_most, require_memory
+from dualhgcn_np.graph.limits import MAX_EDGES, MAX_TYPES, require_at_most, require_memory
 from dualhgcn_np.graph.matrices import canonical, entry_rows, from_keys, keep_entries
 from dualhgcn_np.graph.merging import combined
-from dualhgcn_np.graph.sorting import begins_run, sort_order
-from dualhgcn_np.graph.times import as_times
+from dualhgcn_np.graph.sorting import begins_run
+from dualhgcn_np.graph.times import Times, as_times
 from dualhgcn_np.lazy import lazy
 
 log = logging.getLogger("dualhgcn_np")
@@ -37,7 +37,8 @@ class MultiplexGraph:
     user_ids, item_ids: ids as given, all integers or all text. Position n is row or column n everywhere.
     dated: the times are seconds since 1970 in UTC, and not plain numbers.
     skipped: rows of the input that had a blank id.
-    columns, time_format: the column that each role was read from, and how its times were spelled.
+    columns: the column that each role was read from, by name or number, and None if it was left out.
+    time_format, type_separator: how those columns were read. Later files are read in the same way.
     """
 
     user_ids: np.ndarray
@@ -48,8 +49,9 @@ class MultiplexGraph:
     user_attributes: Attributes | None = None
     item_attributes: Attributes | None = None
     skipped: int = 0
-    columns: Mapping[str, str | int] = field(default_factory=dict)
+    columns: Mapping[str, str | int | None] = field(default_factory=dict)
     time_format: str | None = None
+    type_separator: str | None = None
 
     @classmethod
     def from_edges(
@@ -57,7 +59,7 @@ class MultiplexGraph:
     ) -> "MultiplexGraph":
         """Build from columns of equal length: lists, arrays, or pandas or Polars columns.
 
-        `types` may also be one name for all edges. `times` are numbers, dates or ISO text. Nodes and types
+        `types` may also be one name for all edges. `times` are numbers, dates or text. Nodes and types
         are sorted, so the order of rows does not matter.
         """
         given = {"users": users, "items": items, "types": None if isinstance(types, str) else types}
@@ -77,13 +79,13 @@ class MultiplexGraph:
             typed = factorize_types(columns["types"])
         else:
             typed = checked_names([ONLY_TYPE if types is None else types]), np.zeros(n_rows, np.int32)
-        moments, dated = (None, False) if times is None else as_times(columns["times"])
+        moments, dated, _ = Times(None) if times is None else as_times(columns["times"])
         return from_codes(
             factorize(columns["users"], "user"),
             factorize(columns["items"], "item"),
             typed,
             moments,
-            None if amounts is None else as_amounts(columns["amounts"]),
+            None if amounts is None else as_amounts(columns["amounts"], typed[1]),
             dated=dated,
         )
 
@@ -150,12 +152,9 @@ class MultiplexGraph:
     @lazy
     def usual_amounts(self) -> np.ndarray:
         """The median amount of each type, for events that come without one. 1 where there is none."""
-        usual, (_, _, types, _, amounts) = np.ones(len(self.types), np.float32), self.events
-        if amounts is not None:
-            sizes = np.bincount(types, minlength=len(usual))
-            middles = np.cumsum(sizes) - sizes // 2 - 1
-            usual[sizes > 0] = amounts[sort_order([types, amounts])[middles[sizes > 0]]]
-        return usual
+        if self.events.amounts is None:
+            return np.ones(len(self.types), np.float32)
+        return usual_amounts(self.events.types, self.events.amounts, len(self.types))
 
     @lazy
     def _pairing(self) -> Pairing:
@@ -290,7 +289,8 @@ class MultiplexGraph:
         types, arriving = self.types, other.events
         if other.n_events:
             places = match_types(types, other.types)
-            types = checked_names([*types, *(other.types[t] for t in np.flatnonzero(places < 0))])
+            types += checked_names([other.types[t] for t in np.flatnonzero(places < 0)])
+            require_at_most(len(types), MAX_TYPES, "edge types")
             places[places < 0] = np.arange(len(self.types), len(types))
             arriving = Events(
                 users[arriving.users], items[arriving.items], places[arriving.types], *arriving[3:]

@@ -16,11 +16,21 @@ def everything(graph):
     return {
         "ids": listed([graph.user_ids, graph.item_ids]),
         "types": graph.types,
-        "edges": [listed([m.indptr, m.indices, m.data]) for m in graph.matrices],
-        "row_counts": listed(graph.row_counts),
-        "times": listed(graph.times),
+        "events": listed([column for column in graph.events if column is not None]),
+        "dated": graph.dated,
         "attributes": [
             a and listed([a.terms.toarray(), a.known]) for a in (graph.user_attributes, graph.item_attributes)
         ],
         "skipped": graph.skipped,
     }
+
+
+def rows(graph):
+    """(user, item, type, and time and amount if there are any) for each event, sorted."""
+    users, items, types, *numbers = graph.events
+    columns = [
+        graph.user_ids[users].tolist(),
+        graph.item_ids[items].tolist(),
+        [graph.types[t] for t in types],
+    ]
+    return sorted(zip(*columns, *(column.tolist() for column in numbers if column is not None), strict=True))

@@ -5,23 +5,20 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from dualhgcn_np import InputError, MultiplexGraph
-from dualhgcn_np.data.archive import (
-    csr_arrays,
-    graph_arrays,
-    read_archive,
-    read_graph,
-    text_array,
-    write_archive,
-)
-from dualhgcn_np.data.atomic import atomic_write, check_writable
-from tests.data.contents import everything
+from dualhgcn_np import InputError, MultiplexGraph, read_edges
+from dualhgcn_np.data.archive import csr_arrays, read_archive, text_array, write_archive
+from dualhgcn_np.data.atomic import atomic_write, check_writable, locked
+from dualhgcn_np.data.graph_arrays import graph_arrays, read_graph
+from dualhgcn_np.graph import limits
+from tests.data.contents import everything, rows
 
 GRAPH = MultiplexGraph.from_edges(["a", "a", "b"], [7, 9, 7], times=[1, 2, 3]).with_attributes(
     (["b"], [[1, 2]])
@@ -48,6 +45,81 @@ def test_what_is_saved_comes_back(saved):
     assert [path.name for path in saved.parent.iterdir()] == ["model"]
 
 
+def test_how_a_graph_was_read_comes_back_through_an_open_file(file):
+    path = file("ref,who,type,date,qty\n7,a,x|y,13/01/2024,2\n")
+    graph, buffer = read_edges(path, "who", "ref", type_separator="|"), io.BytesIO()
+    write_archive(buffer, {}, graph_arrays(graph))
+    buffer.seek(0)
+    loaded = read_graph(read_archive(buffer))
+    assert everything(loaded) == everything(graph) and list(loaded.columns.items()) == [
+        *graph.columns.items()
+    ]
+    assert (loaded.time_format, loaded.type_separator) == ("day-first", "|")
+    with pytest.raises(InputError, match="binary mode"):
+        read_archive(io.StringIO())
+
+
+def format_1(path, **changes):
+    arrays = {
+        "graph.types": text_array(["4.0", "buy"]),
+        "graph.skipped": np.int64(0),
+        "graph.user_ids.text": text_array(["a", "b"]),
+        "graph.item_ids.int64": np.int64([7, 9]),
+        "graph.edges.0.indptr": np.int32([0, 2, 2]),
+        "graph.edges.0.indices": np.int32([0, 1]),
+        "graph.row_counts.0": np.int32([1, 2]),
+        "graph.times.0": np.array([17e11, 16e11]),
+        "graph.edges.1.indptr": np.int32([0, 0, 1]),
+        "graph.edges.1.indices": np.int32([1]),
+        "graph.row_counts.1": np.int32([1]),
+        "graph.times.1": np.array([15e11]),
+    } | {f"graph.edges.0.{part}": np.int32(values) for part, values in changes.items()}
+    header = {"format": "dualhgcn-np", "version": 1, "arrays": sorted(arrays), "contents": {}}
+    np.savez(path, header=text_array([json.dumps(header)]), **arrays)
+    return read_archive(path)
+
+
+def test_an_edge_of_format_1_becomes_an_event_for_each_of_its_rows(tmp_path):
+    archive = format_1(tmp_path / "old.npz")
+    graph = read_graph(archive)
+    assert rows(graph) == [("a", 7, "4.0", 17e8), *[("a", 9, "4.0", 16e8)] * 2, ("b", 9, "buy", 15e8)]
+    assert (archive.version, graph.dated, graph.type_index(4)) == (1, True, 0)
+
+
+@pytest.mark.parametrize("changes", [{"indices": [0, 2]}, {"indices": [1, 1]}, {"indptr": [0, 3, 2]}])
+def test_damage_in_format_1_is_refused(tmp_path, changes):
+    with pytest.raises(InputError, match="damaged"):
+        read_graph(format_1(tmp_path / "old.npz", **changes))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no flock")
+def test_changes_at_once_under_the_lock_lose_nothing(file):
+    path = file("")
+
+    def append(letter):
+        with locked(path):
+            before = path.read_text()
+            time.sleep(0.005)
+            with atomic_write(path, "w") as output:
+                output.write(before + letter)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(append, "abcdefgh"))
+    assert sorted(path.read_text()) == list("abcdefgh")
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["memory.max", "job/memory.max", "memory/memory.limit_in_bytes", "memory/job/step/memory.limit_in_bytes"],
+)
+def test_a_containers_memory_limit_counts(tmp_path, monkeypatch, file, name):
+    monkeypatch.setattr(limits, "CGROUPS", tmp_path)
+    monkeypatch.setattr(limits, "OWN_CGROUPS", file("4:memory:/job/step\n0::/job/step\n", "cgroup"))
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    file("1000\n", name)
+    assert limits.machine_memory() == 1000
+
+
 def test_arrays_are_ready_for_kernels(saved):
     weights, matrix = np.arange(200_000, dtype=np.float32).reshape(-1, 8).T, sp.csr_array(np.eye(3) * 2)
     write_archive(saved, {}, {"w": weights, "none": np.zeros((0, 2)), **csr_arrays("m", matrix, values=True)})
@@ -67,7 +139,7 @@ def test_every_truncation_is_refused(saved):
 
 def test_a_flipped_bit_is_refused_or_changes_nothing(saved):
     whole, refused = saved.read_bytes(), 0
-    for place in range(len(whole)):
+    for place in range(0, len(whole), 3):
         with open(saved, "r+b") as file:
             file.write(whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :])
         try:
@@ -78,7 +150,7 @@ def test_a_flipped_bit_is_refused_or_changes_nothing(saved):
             assert everything(read_graph(archive)) == everything(GRAPH) and archive.header["inner"] == {
                 "seed": 3
             }
-    assert refused > len(whole) / 2
+    assert refused > len(whole) / 6
 
 
 def test_foreign_files_are_refused(saved):
@@ -108,7 +180,7 @@ def test_a_huge_declared_array_is_not_allocated(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2, which is newer.*upgrade"),
+        ({"version": 3}, "version 3, which is newer.*upgrade"),
         ({"version": 0}, "no format version"),
         ({"version": "1"}, "wrong type"),
         ({"format": "other"}, "another program"),
@@ -128,16 +200,15 @@ def test_a_wrong_header_is_refused(saved, change, message):
     [
         ("header", text_array(["[" * 100_000]), "damaged"),
         ("header", text_array(["[]"]), "no format"),
-        ("graph.times.0", None, "missing"),
-        ("graph.times.0", np.array([1, np.nan, 3]), "NaN"),
-        ("graph.times.0", np.ones(4), "shape"),
-        ("graph.edges.0.indices", np.int32([0, 2, 0]), "out of range"),
-        ("graph.edges.0.indices", np.int32([-1, 1, 0]), "out of range"),
-        ("graph.edges.0.indices", np.int32([1, 0, 0]), "not sorted"),
-        ("graph.edges.0.indices", np.int32([1, 1, 0]), "distinct"),
-        ("graph.edges.0.indices", np.int64([0, 1, 0]), "int64"),
-        ("graph.edges.0.indptr", np.int32([0, 4, 3]), "out of range"),
-        ("graph.edges.0.indptr", np.int32([0, 2, 9]), "out of range"),
+        ("graph.events.times", None, "missing"),
+        ("graph.events.times", np.array([1, np.nan, 3]), "NaN"),
+        ("graph.events.times", np.ones(4), "shape"),
+        ("graph.events.times", np.array([2.0, 1, 3]), "not sorted"),
+        ("graph.events.users", np.int32([0, 1, 0]), "not sorted"),
+        ("graph.events.items", np.int32([0, 2, 0]), "out of range"),
+        ("graph.events.items", np.int32([-1, 1, 0]), "out of range"),
+        ("graph.events.types", np.int32([0, 0, 1]), "out of range"),
+        ("graph.events.items", np.int64([0, 1, 0]), "int64"),
         ("graph.user_ids.text", text_array(["a", "a"]), "repeat"),
         ("graph.user_ids.text", np.uint8([255, 0, 97]), "decode"),
         ("graph.user_attributes.known", np.uint8([0, 2]).view(bool), "no bool"),

@@ -7,7 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dualhgcn_np import InputError, MultiplexGraph, read_edges
-from dualhgcn_np.data.reading import read_attributes, read_ids, read_labels, read_pairs, text_column
+from dualhgcn_np.data.reading import (
+    read_attributes,
+    read_ids,
+    read_labels,
+    read_pairs,
+    text_column,
+    text_table,
+)
 from dualhgcn_np.graph import limits
 from tests.data.contents import everything, triples
 
@@ -103,9 +110,9 @@ def test_options(file, content, options):
         (CLEAN + "li,7\0,buy\n", {}, "line 5.*NUL"),
         (gzip.compress(CLEAN.encode())[:-9], {}, "damaged gzip"),
         (b"PK\x03\x04" + bytes(40), {}, "workbook"),
-        ("a,x,1700000000\na,y,1700000060\n", {}, "timestamps.*--time"),
+        ("a,x,1700000000\na,y,1700000060\n", {"type": 3}, "timestamps.*--time"),
         ("user,item,day\na,x,2024-03-01\n", {"type": "day"}, "timestamps.*--time"),
-        ("user,item,at\na,x,2024-03-01\na,y,01/02/2024\n", {"time": "at"}, "line 3.*01/02/2024"),
+        ("user,item,at\na,x,2024-03-01\na,y,soon\n", {"time": "at"}, "line 3.*soon"),
         ("user,item,at\na,x,5\na,y,\n", {"time": "at"}, "line 3"),
     ],
 )
@@ -121,6 +128,7 @@ def test_limits(file, monkeypatch):
         read_edges(file('user,item\na,"x\n' + ("b," + "y" * 999 + "\n") * 5_000))
     with pytest.raises(InputError, match="1,000 edge types"):  # long before the damage at the end
         read_edges(file("".join(f"1,2,t{n}\n" for n in range(30_000)) + "cut"))
+    monkeypatch.setattr(text_table, "ROWS_PER_MEMORY_CHECK", 1)
     monkeypatch.setattr(limits, "machine_memory", lambda: 100)
     with pytest.raises(InputError, match="GB of memory"):
         read_edges(file(CLEAN))
@@ -167,41 +175,20 @@ def test_commas_within_values_do_not_pass_for_the_delimiter(file):
     }
 
 
-@pytest.mark.parametrize("content", ["user,item,at\na,x,1700000000\n", "user,item,rating,at\na,x,4,17\n"])
-def test_a_column_that_is_not_taken_as_the_type_is_named(file, caplog, content):
-    assert read_edges(file(content)).types == ("edge",)
-    assert "--type" in caplog.text and "'at'" in caplog.text
-
-
 @pytest.mark.parametrize(
-    "rows", ["é,x,a\ne\u0301,x,a\n", "7,x,a\n7.0,x,a\n", "2.05301E+18,x,a\n", "u,x,view\nu,x,view.\n"]
-)
-def test_values_that_were_probably_changed_on_the_way_are_kept_and_reported(file, caplog, rows):
-    assert triples(read_edges(file("user,item,type\n" + rows))) == {
-        tuple(row.split(",")) for row in rows.split()
-    }
-    assert [record.levelname for record in caplog.records] == ["WARNING"]
-
-
-@pytest.mark.parametrize(
-    ("content", "lines"),
+    ("content", "skipped"),
     [
-        (CLEAN, []),
-        (CLEAN + "li,7,\nli,8,\n", []),
-        (CLEAN + "37,50,\n", [5]),
-        ("user,item\n-,-\n1,2\n3,4\nTotal,6\n", [2, 5]),
+        ("user,item\n1,2\n3,4\nTotal,6\n\n", 0),
+        ("user,item\n-,-\n1,2\n3,4\n", 1),
     ],
 )
-def test_a_row_of_units_or_totals_is_reported(file, caplog, content, lines):
-    path = file(content)
-    read_edges(path)
-    assert [message.partition(" is read")[0] for message in caplog.messages] == [
-        f"{path}, line {n}" for n in lines
-    ]
+def test_a_row_of_units_or_totals_is_no_edge(file, content, skipped):
+    graph = read_edges(file(content))
+    assert (triples(graph), graph.skipped) == ({("1", "2", "edge"), ("3", "4", "edge")}, skipped)
 
 
 def test_several_files(file):
-    views, buys = file("1 2 1700000000\n1 3 1700000001\n", "v.txt"), file("item,user\n3,1\n", "b.csv")
+    views, buys = file("1 2 5\n1 3 1\n", "v.txt"), file("item,user\n3,1\n", "b.csv")
     assert triples(read_edges({"view": views, "buy": buys})) == {
         ("1", "2", "view"),
         ("1", "3", "view"),
@@ -214,19 +201,6 @@ def test_several_files(file):
     for wrong in (None, io.StringIO(CLEAN), np.ones((2, 2)), [3], []):
         with pytest.raises(InputError):
             read_edges(wrong)
-
-
-@pytest.mark.parametrize(
-    "times",
-    [
-        ("86400", "60.0", "120"),
-        ("1970-01-02", "1970-01-01 00:01:00", "1970-01-01T00:02"),
-        ("1970-01-02T01:00+01:00", "1970-01-01T00:01:00Z", "1970/01/01 00:02:00 UTC "),
-    ],
-)
-def test_an_edge_keeps_its_earliest_time(file, times):
-    graph = read_edges(file("user,item,at\na,x,{}\na,y,{}\n,y,\na,y,{}\n".format(*times)), time="at")
-    assert graph.times[0].tolist() == [86400, 60]
 
 
 def test_a_long_file_gives_the_graph_of_its_columns(file, monkeypatch):

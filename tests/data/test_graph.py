@@ -74,7 +74,7 @@ def test_a_null_type_is_unknown(maker):
 )
 def test_times(maker, time):
     make = column_maker(maker)
-    assert MultiplexGraph.from_edges([1], [1], times=make([time])).times[0].tolist() == [86400]
+    assert MultiplexGraph.from_edges([1], [1], times=make([time])).events.times.tolist() == [86400]
     with pytest.raises(InputError, match="row 1"):
         MultiplexGraph.from_edges([1, 2], [1, 2], times=make([time, None]))
 
@@ -154,38 +154,13 @@ def test_an_index_out_of_range_is_refused(form, part, index):
         ({"a": np.ones((2, 2)), "A": np.ones((2, 2))}, "twice"),
         ({"a": np.zeros((2, 2))}, "no edges"),
         ({"a": np.full((2, 2), np.nan)}, "NaN"),
+        ({"a": sp.csr_array([[1, -7], [0, 2]])}, "negative"),
         ({"a": sp.coo_array(([1], ([0], [0])), shape=(10**12, 2))}, "limit"),
     ],
 )
 def test_bad_matrices_are_refused(matrices, message):
     with pytest.raises(InputError, match=message):
         MultiplexGraph.from_matrices(matrices)
-
-
-def test_merging_keeps_old_positions_and_adds_the_new():
-    old = MultiplexGraph.from_edges([5, 9], ["x", "y"], ["view", "view"], [3, 4]).with_attributes(
-        ([5, 9], [1, 2])
-    )
-    new = MultiplexGraph.from_edges(["1", "5"], ["a", "x"], ["buy", "VIEW"], [7, 1]).with_attributes(
-        (["1"], [8])
-    )
-    both = old.merged_with(new)
-    assert (both.user_ids.tolist(), both.item_ids.tolist(), both.types) == (
-        [5, 9, 1],
-        ["x", "y", "a"],
-        ("view", "buy"),
-    )
-    assert triples(both) == {(5, "x", "view"), (9, "y", "view"), (1, "a", "buy")}
-    assert [times.tolist() for times in both.times] == [[1, 4], [7]]
-    assert both.user_attributes.column(2).tolist() == [1, 2, 8]
-
-
-def test_hiding_pairs():
-    graph = MultiplexGraph.from_edges([1, 1, 2], [1, 1, 2], ["view", "buy", "view"], [5, 6, 7])
-    hidden = np.array([True, False])
-    assert triples(graph.without_pairs(hidden)) == {(2, 2, "view")}
-    assert triples(graph.without_pairs(hidden, "Buy")) == {(1, 1, "view"), (2, 2, "view")}
-    assert [times.tolist() for times in graph.without_pairs(hidden).times] == [[], [7]]
 
 
 @pytest.mark.parametrize("sizes", [(300, 100, 4000), (3, 2, 6), (1, 1, 1), (5, 400, 900)])

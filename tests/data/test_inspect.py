@@ -13,7 +13,11 @@ COUNTS = {"users": 2, "items": 2, "edges": 3, "types": {"buy": 1, "view": 2}, "d
 
 def test_counts_as_json(file, capsys):
     assert main(["inspect", str(file(EVENTS)), *COLUMNS, "--json"]) == 0
-    assert json.loads(capsys.readouterr().out) == COUNTS
+    assert json.loads(capsys.readouterr().out) == COUNTS | {
+        "columns": {"time": "at", "user": "visitor", "type": "event", "item": "product"},
+        "first_time": 1,
+        "last_time": 4,
+    }
 
 
 def test_one_file_per_type_and_attributes(file, capsys):
@@ -33,7 +37,7 @@ def test_bad_input_gets_one_message(file, tmp_path, capsys):
     for path, message in (
         (tmp_path / "no.csv", "No such file"),
         (tmp_path, "directory"),
-        (file(EVENTS), "--user"),
+        (file("a,b,c,d\n1,2,3,4\n"), "--user"),
     ):
         assert main(["inspect", str(path)]) == 2
         output, error = capsys.readouterr()
@@ -49,3 +53,19 @@ def test_gzip_from_a_pipe_under_an_ascii_locale():
         check=True,
     )
     assert "'7', '茶'" in done.stdout.decode()
+
+
+def test_dates_and_columns_are_shown(file, capsys):
+    path = file("sku,note,customer_id,Date\n7,a,1,31.01.2024 14:05\n8,b,1,01.02.2024\n")
+    assert main(["inspect", str(path), "--json", "--no-type"]) == 0
+    output, notices = capsys.readouterr()
+    facts = json.loads(output)
+    assert (facts["first_time"], facts["last_time"]) == ("2024-01-31T14:05:00Z", "2024-02-01T00:00:00Z")
+    assert "item = 'sku', user = 'customer_id', time = 'Date'; not used: 'note'" in notices
+    assert main(["inspect", str(path), "--json", "--no-time"]) == 0
+    assert "first_time" not in json.loads(capsys.readouterr().out)
+
+
+def test_inspect_loads_no_compiler(file):
+    program = "import sys, dualhgcn_np.cli.main as m; m.main(sys.argv[1:]); assert 'numba' not in sys.modules"
+    subprocess.run([sys.executable, "-c", program, "inspect", file(EVENTS)], check=True, capture_output=True)

@@ -10,17 +10,25 @@ from hypothesis import strategies as st
 
 from dualhgcn_np import InputError, MultiplexGraph, read_edges
 from dualhgcn_np.data import export
-from dualhgcn_np.data.archive import graph_arrays, read_archive, read_graph, write_archive
+from dualhgcn_np.data.archive import read_archive, write_archive
 from dualhgcn_np.data.export import write_embeddings, write_table
+from dualhgcn_np.data.graph_arrays import graph_arrays, read_graph
 from dualhgcn_np.data.reading import read_ids, read_pairs
+from dualhgcn_np.graph.spellings import NULLS, NULLS_AMONG_NUMBERS, canonical
 from tests.data.contents import everything, triples
 
 AWKWARD = st.sampled_from([*"\"',;\t\r\n =+-@%#:.0\ufeff\x85\u2028\\", "%20", "NA"])
 ANY_TEXT = st.lists(AWKWARD | st.characters(codec="utf-8", min_codepoint=1), min_size=1, max_size=12).map(
     "".join
 )
-PADDED_IDS = ANY_TEXT.filter(str.strip)
-IDS = ANY_TEXT.map(str.strip).filter(bool)
+
+
+def has_one_spelling(text):
+    return text.strip() and canonical(text) == text and text not in NULLS | NULLS_AMONG_NUMBERS
+
+
+PADDED_IDS = ANY_TEXT.filter(has_one_spelling)
+IDS = ANY_TEXT.map(str.strip).filter(has_one_spelling)
 FORMULAS = ["=1+1", "'=1+1", "''=1+1", "+44", "-x", "@me", "-5", "'", "a b", "a%20b"]
 
 

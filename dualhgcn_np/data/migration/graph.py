@@ -27,7 +27,9 @@ def migrate(archive: "Archive") -> None:
 
     counts, times, dated = per_edge("row_counts", np.int32, MAX_EDGES), per_edge("times", np.float64), False
     if times is not None:
-        times, dated = from_numbers(times)
+        seconds, dated = from_numbers(times)
+        dated = dated and bool(np.isfinite(seconds).all())
+        times = seconds.round(6) if dated else times
     events = Events(
         np.concatenate([entry_rows(matrix) for matrix in matrices]),
         np.concatenate([matrix.indices for matrix in matrices]),

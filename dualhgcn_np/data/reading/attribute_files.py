@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.data.cells import read_cells
 from dualhgcn_np.data.reading.layout import count_titles
-from dualhgcn_np.data.reading.rows import EARLY_LINES, Row
-from dualhgcn_np.data.reading.table import Table, name_key, open_table
+from dualhgcn_np.data.reading.rows import EARLY_LINES
+from dualhgcn_np.data.reading.sources import open_table
+from dualhgcn_np.data.reading.table import Row, Table, name_key
+from dualhgcn_np.data.reading.text_table import TextTable
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.attributes import Catalogue
 from dualhgcn_np.graph.attributes.catalogue import id_columns, names_ids
@@ -32,16 +33,12 @@ def read_attributes(
 ) -> Catalogue:
     """What `with_attributes` takes. `read_as` overrules how columns are read, as in {"zip": "category"}."""
     with open_table(path, delimiter, encoding, lambda row: any(map(names_ids, row))) as table:
-        if table.head:
+        if table.head and isinstance(table, TextTable):
             _find_header(table, header)
         if not table.head:
             raise InputError(f"there are no attributes in {table.name}")
         names = [name.lstrip("\ufeff#").strip() for name in table.header or [""] * len(table.head[0])]
-        first = table.filled_columns()[0]
-        blocks = [block for _, block in table.blocks([first], [first])]
-        cells = [
-            read_cells(list(chain.from_iterable(block[n] for block in blocks))) for n in range(len(names))
-        ]
+        cells = [column.tolist() for column in table.whole(range(len(names)))]
     # Spreadsheets leave empty columns. Without a header, one between others may be blank in this file only.
     filled = [n for n, name in enumerate(names) if name or any(cells[n])]
     kept = filled if table.header else range(filled[0], filled[-1] + 1)
@@ -75,7 +72,7 @@ def _plain_numbers(texts: list[str], mark: str | None) -> np.ndarray | None:
     return np.where(np.isinf(numbers), np.nan, numbers)
 
 
-def _find_header(table: Table, header: bool | None) -> None:
+def _find_header(table: TextTable, header: bool | None) -> None:
     """No name need mark this table's header, so a title is also any leading row of words that is short."""
     first, width = count_titles(table), int(np.median([len(row) for row in table.head[-EARLY_LINES:]]))
     early = table.head[first:EARLY_LINES]

@@ -1,74 +1,96 @@
-"""Edge files become a graph. Cells are numbered as they come, and only the distinct ones are then cleaned."""
+"""Files and tables of events become a graph."""
 
 import logging
 import os
-from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from dualhgcn_np.data.atomic import FilePath
-from dualhgcn_np.data.cells import read_cells
-from dualhgcn_np.data.reading.layout import Column, Request, lay_out
-from dualhgcn_np.data.reading.lines import source_name
-from dualhgcn_np.data.reading.lookalikes import report_lookalike_ids, report_lookalike_types, report_odd_end
-from dualhgcn_np.data.reading.table import Table, open_table
-from dualhgcn_np.data.reading.text_column import TextColumn
+from dualhgcn_np.data.reading.choosing import Column, Request, account, named
+from dualhgcn_np.data.reading.collecting import SIDES, Collected
+from dualhgcn_np.data.reading.frames import is_table
+from dualhgcn_np.data.reading.layout import lay_out
+from dualhgcn_np.data.reading.sources import open_table
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.edge_types import ONLY_TYPE, check_type_values, type_name, unify_types
-from dualhgcn_np.graph.ids import Numbering, sorted_codes
-from dualhgcn_np.graph.limits import MAX_NODES, MAX_TYPES, require_at_most, require_memory
-from dualhgcn_np.graph.multiplex import Coded, MultiplexGraph, from_codes
-from dualhgcn_np.graph.times import bad_time, from_numbers, is_number, parse_times
+from dualhgcn_np.graph.edge_types import ONLY_TYPE, type_name
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 log = logging.getLogger("dualhgcn_np")
 
-ROWS_PER_MEMORY_CHECK = 1 << 20
-SIDES = ("user", "item")
-Sources = FilePath | Iterable[FilePath | tuple[Any, FilePath]] | Mapping[Any, FilePath]
-
 
 def read_edges(
-    paths: Sources,
+    paths: Any,
     user: Column = None,
     item: Column = None,
     type: Column = None,
     time: Column = None,
+    amount: Column = None,
     *,
+    time_format: str | None = None,
+    type_separator: str | None = None,
     delimiter: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
+    known: MultiplexGraph | None = None,
 ) -> MultiplexGraph:
-    """Read a graph from a path, a list of paths, or {type: path}. Ids stay text.
+    """Read a graph from a path or a table, a list of them, or {type: path or table}.
 
-    `user`, `item`, `type` and `time` are a column's name or its number from 1. "-" is standard input, and
-    a list may also hold pairs (type, path). docs/inputs.md has the rules for what is not given.
+    A table is a pandas, Polars or Arrow table, or a dict of columns. "-" is standard input, and a list may
+    also hold pairs (type, path). Each role's column is a name or a number from 1, and False leaves it out.
+    `known` is a model's graph, whose columns are looked for first. docs/inputs.md has the rules.
     """
-    sources, edges = _sources(paths), _Edges()
-    if type is not None and all(name is not None for name, _ in sources):
+    sources = _sources(paths)
+    if type and all(name is not None for name, _ in sources):
         raise InputError("each file is given its type, so there is no use for a type column (--type)")
-    for name, path in sources:
-        given = {"user": user, "item": item, "time": time} | ({"type": type} if name is None else {})
-        request = Request(SIDES, given, SIDES, typed=name is None)
-        with open_table(path, delimiter, encoding, request.is_header) as table:
+    if type_separator is None and known is not None:
+        type_separator = known.type_separator
+    given = {"user": user, "item": item, "type": type, "time": time, "amount": amount}
+    events = Collected(time_format, known and known.time_format)
+    accounts: dict[str, list[str]] = {}
+    remembered: dict[str, Column] = {}
+    for name, source in sources:
+        request = Request(
+            SIDES, given if name is None else given | {"type": False}, known.columns if known else {}
+        )
+        with open_table(source, delimiter, encoding, request.is_header) as table:
             if not table.head:
                 raise InputError(f"there are no edges in {table.name}: it is empty")
-            before = len(edges)
-            edges.add(table, lay_out(table, request, header), name or ONLY_TYPE)
-            if len(edges) == before and len(sources) > 1:
-                log.warning(f"{table.name} has no edges")
-    if not len(edges):
-        cause = f": all {edges.skipped:,} rows have a blank id" if edges.skipped else ""
-        raise InputError(f"there are no edges in {', '.join(source_name(p) for _, p in sources)}{cause}")
-    return edges.graph()
+            columns = lay_out(table, request, header)
+            accounts.setdefault(account(table, columns), []).append(table.name)
+            remembered = remembered or named(table, columns)
+            events.add(table, columns if known is None else _used_by(known, columns), name or ONLY_TYPE)
+    remembered |= {role: None for role, column in given.items() if column is False}
+    graph = events.graph(remembered, type_separator)
+    for text, names in accounts.items():
+        log.info(f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {text}")
+    return graph
 
 
-def _sources(paths: Any) -> Sequence[tuple[str | None, FilePath]]:
-    if hasattr(paths, "shape") or hasattr(paths, "read") or not isinstance(paths, Iterable | os.PathLike):
-        raise InputError("read_edges takes paths; for columns in memory, use MultiplexGraph.from_edges")
-    if isinstance(paths, str | os.PathLike):
-        paths = [paths]
+def as_graph(given: Any, known: MultiplexGraph | None = None) -> MultiplexGraph:
+    """A graph as it is, or that of a table or a file."""
+    if isinstance(given, MultiplexGraph):
+        return given
+    if not (is_table(given) or isinstance(given, str | os.PathLike)):
+        raise InputError(
+            f"expected a MultiplexGraph or a table of events, not a {type(given).__name__}; "
+            "build one with read_edges, MultiplexGraph.from_edges or MultiplexGraph.from_matrices"
+        )
+    return read_edges(given, known=known)
+
+
+def _used_by(known: MultiplexGraph, columns: dict[str, int]) -> dict[str, int]:
+    """Columns that the model has no use for are not read, so they cannot be refused."""
+    for role, own in (("time", known.events.times), ("amount", known.events.amounts)):
+        if own is None and role in columns:
+            log.warning(f"the model was fitted without {role}s, so it does not use those of the new events")
+            columns = {name: n for name, n in columns.items() if not name.startswith(role)}
+    return columns
+
+
+def _sources(paths: Any) -> Sequence[tuple[str | None, Any]]:
+    if is_table(paths) or isinstance(paths, str | os.PathLike):
+        return [(None, paths)]
+    if hasattr(paths, "shape") or hasattr(paths, "read") or not isinstance(paths, Iterable):
+        raise InputError("read_edges takes paths and tables; for arrays, use MultiplexGraph.from_edges")
     sources = [
         (type_name(entry[0]), entry[1]) if isinstance(entry, tuple) and len(entry) == 2 else (None, entry)
         for entry in (paths.items() if isinstance(paths, Mapping) else paths)
@@ -76,66 +98,3 @@ def _sources(paths: Any) -> Sequence[tuple[str | None, FilePath]]:
     if not sources:
         raise InputError("there are no edges: no file is given")
     return sources
-
-
-class _Edges:
-    """The rows read so far."""
-
-    def __init__(self) -> None:
-        self.ids = {side: TextColumn() for side in SIDES}
-        self.types, self.type_codes = Numbering(), array("i")
-        self.times, self.times_are_numbers = array("d"), True
-        self.skipped = 0
-
-    def __len__(self) -> int:
-        return len(self.type_codes)
-
-    def add(self, table: Table, columns: dict[str, int], only_type: str) -> None:
-        checked, last = 0, None
-        for lines, cells in table.blocks(list(columns.values()), [columns[side] for side in SIDES]):
-            if last is None and table.header:
-                report_odd_end(table.name, lines, cells, columns, 0)
-            last = lines, cells
-            for side in SIDES:
-                self.ids[side].extend(cells[columns[side]])
-            if "type" not in columns:
-                self.type_codes += array("i", [self.types[only_type]]) * len(lines)
-            else:
-                self.type_codes.frombytes(self.types.codes(cells[columns["type"]], len(lines)).tobytes())
-                if len(self.types) > checked:
-                    check_type_values(list(self.types), f"column {columns['type'] + 1} of {table.name}")
-                    checked = max(len(self.types), MAX_TYPES)
-            if "time" in columns:
-                self._add_times(table, lines, cells[columns["time"]])
-            if len(self) % ROWS_PER_MEMORY_CHECK < len(lines):
-                text = sum(column.size for column in self.ids.values())
-                require_memory(60.0 * len(self) + 4.0 * text, f"the first {len(self):,} rows")
-        if last is not None:
-            report_odd_end(table.name, *last, columns, -1)
-        self.skipped += table.skipped
-
-    def _add_times(self, table: Table, lines: Sequence[int], cells: Sequence[str]) -> None:
-        if not self.times:
-            self.times_are_numbers = is_number(cells[0])
-        times = parse_times(cells, self.times_are_numbers)
-        for row in np.flatnonzero(~np.isfinite(times))[:1]:
-            raise bad_time(cells[row], f"{table.name}, line {lines[row]}")
-        self.times.frombytes(times.tobytes())
-
-    def _nodes(self, side: str) -> Coded:
-        cells, codes = self.ids.pop(side).finish()
-        require_at_most(len(cells), MAX_NODES, f"{side}s")
-        ids, codes = sorted_codes(read_cells(cells), codes)
-        report_lookalike_ids(ids.tolist(), side)
-        return ids, codes
-
-    def graph(self) -> MultiplexGraph:
-        types = unify_types(read_cells(list(self.types)), np.frombuffer(self.type_codes, np.int32))
-        report_lookalike_types(types[0])
-        times = np.frombuffer(self.times) if self.times else None
-        dated = times is not None
-        if times is not None and self.times_are_numbers:
-            times, dated = from_numbers(times)
-        return from_codes(
-            self._nodes("user"), self._nodes("item"), types, times, dated=dated, skipped=self.skipped
-        )

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import re
 import sys
 import zlib
@@ -27,16 +26,10 @@ NOT_TEXT = {
 _UNREADABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def source_name(path: FilePath) -> str:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"expected a file's path, not a {type(path).__name__}")
-    return "standard input" if path == "-" else os.fspath(path)
-
-
 @contextmanager
-def open_lines(path: FilePath, encoding: str | None) -> Iterator[Iterator[str]]:
+def open_lines(path: FilePath, name: str, encoding: str | None) -> Iterator[Iterator[str]]:
     """Yield the lines, with their ends, as `csv.reader` wants them. "-" is standard input."""
-    name, encoding = source_name(path), encoding or "UTF-8"
+    encoding = encoding or "UTF-8"
     with ExitStack() as stack:
         binary: Any
         if path == "-":

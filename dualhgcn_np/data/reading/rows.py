@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat, tee
 from typing import Any
 
+from dualhgcn_np.data.reading.table import Row
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.limits import MAX_LINE
 
-Row = list[str]
 Block = tuple[Sequence[int], list[Row]]  # the line on which each row starts, and the rows
 
 EARLY_LINES = 100

@@ -1,0 +1,51 @@
+"""One spelling for each id: 7.0 is 7, and a database's null is a blank."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+
+NULLS = frozenset({"\\N", "NULL", "(null)", "(NULL)", "[NULL]", "<null>", "#N/A", "<NA>", "#REF!", "#VALUE!"})
+# These may be names among other names, as the gene NA is.
+NULLS_AMONG_NUMBERS = frozenset(
+    spell(word)
+    for word in ("NA", "N/A", "NaN", "NaT", "None", "null", "nil", "undefined", "-", "--", "?", ".")
+    for spell in (str, str.lower, str.upper, str.title)
+)
+EXACT = 2**53  # a float64 holds every integer below this
+_INVISIBLE = "\ufeff\u200b\u200e\u200f\u00ad"
+_DIGITS = re.compile(r"-?[0-9]+(\.0+)?")
+# An exponent needs a point or a plus, since 12e45 may be a hash.
+_FLOAT = re.compile(r"-?(?:(?:0|[1-9][0-9]*)\.0+|([0-9](?:[.,][0-9]+[eE]\+?|[eE]\+))[0-9]{1,3})")
+_MAY_BE_FLOAT = re.compile(r"[.,+][0-9]")
+
+
+def canonical(text: str) -> str | None:
+    """The composed Unicode form, or a whole number's digits. None for a number that has lost digits."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.strip(_INVISIBLE) or text)
+    if not (match := _FLOAT.fullmatch(text)):
+        return text
+    number = Decimal(text.replace(",", "."))
+    if number != (whole := int(number)):
+        return text
+    shown = sum(map(str.isdigit, match[1] or text))
+    is_round = shown <= 3 and abs(whole) < 1e11  # R writes 100000 as 1e+05; Excel rounds from 12 digits on
+    return str(whole) if abs(whole) < EXACT and (shown >= len(str(abs(whole))) or is_round) else None
+
+
+def respelled(texts: Sequence[str]) -> list[str | None]:
+    """`canonical` of each text. Most columns need none of it, which one search shows."""
+    joined = "\n".join(texts)
+    return list(texts if joined.isascii() and not _MAY_BE_FLOAT.search(joined) else map(canonical, texts))
+
+
+def nulls_among(texts: Sequence[str]) -> frozenset[str]:
+    """Those of a column's values that stand for a blank."""
+    found, doubtful = NULLS.intersection(texts), NULLS_AMONG_NUMBERS.intersection(texts)
+    if doubtful - found:
+        others = [text for text in texts if text and text not in found and text not in doubtful]
+        are_text = len({text.lstrip("0") for text in others}) < len(others)  # 007 beside 7
+        if others and not are_text and all(map(_DIGITS.fullmatch, others)):
+            return found | doubtful
+    return found
