@@ -152,7 +152,7 @@ def _moment(cutoff: Any, dated: bool) -> float:
     """Read by the rules of a time column, unless the log's times are plain numbers."""
     try:
         moment, is_date = as_times(as_column([cutoff], "cutoff")) if dated else ([float(cutoff)], False)
-        if is_date == dated and np.isfinite(moment[0]):
+        if moment is not None and is_date == dated and np.isfinite(moment[0]):
             return float(moment[0])
     except (ValueError, TypeError):
         pass

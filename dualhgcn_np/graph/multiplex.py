@@ -19,7 +19,7 @@ from dualhgcn_np.graph.limits import MAX_EDGES, MAX_TYPES, require_at_most, requ
 from dualhgcn_np.graph.matrices import canonical, entry_rows, from_keys, keep_entries
 from dualhgcn_np.graph.merging import combined
 from dualhgcn_np.graph.sorting import begins_run
-from dualhgcn_np.graph.times import Times, as_times
+from dualhgcn_np.graph.times import as_times
 from dualhgcn_np.lazy import lazy
 
 log = logging.getLogger("dualhgcn_np")
@@ -79,7 +79,7 @@ class MultiplexGraph:
             typed = factorize_types(columns["types"])
         else:
             typed = checked_names([ONLY_TYPE if types is None else types]), np.zeros(n_rows, np.int32)
-        moments, dated, _ = Times(None) if times is None else as_times(columns["times"])
+        moments, dated = (None, False) if times is None else as_times(columns["times"])
         return from_codes(
             factorize(columns["users"], "user"),
             factorize(columns["items"], "item"),

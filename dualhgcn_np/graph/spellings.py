@@ -45,7 +45,7 @@ def nulls_among(texts: Sequence[str]) -> frozenset[str]:
     found, doubtful = NULLS.intersection(texts), NULLS_AMONG_NUMBERS.intersection(texts)
     if doubtful - found:
         others = [text for text in texts if text and text not in found and text not in doubtful]
-        are_text = len({text.lstrip("0") for text in others}) < len(others)  # 007 beside 7
+        are_text = len({text.lstrip("0") for text in others}) < len(set(others))  # 007 beside 7
         if others and not are_text and all(map(_DIGITS.fullmatch, others)):
             return found | doubtful
     return found

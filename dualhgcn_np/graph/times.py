@@ -220,7 +220,8 @@ def _read_numbers(shape: bytes, cells: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(pointed).view(f"S{len(shape)}")[:, 0].astype(np.float64)
 
 
-def as_times(column: np.ndarray) -> Times:
+def as_times(column: np.ndarray) -> tuple[np.ndarray | None, bool]:
+    """The times, or None if all are blank, and whether they are dates."""
     times = TimeColumn()
     times.add(column)
-    return times.finish("row {} (from 0)".format)
+    return times.finish("row {} (from 0)".format)[:2]
