@@ -11,6 +11,7 @@ import numpy as np
 
 from dualhgcn_np.kernels.compiling import inline
 from dualhgcn_np.kernels.threads import threaded
+from dualhgcn_np.kernels.vectors import at
 
 WEIGHTINGS, GRADES, SUMS = 7, 4, 8
 
@@ -21,14 +22,14 @@ _SHARED, _AGREED, _RARE, _X, _Y, _XX, _XY, _YY = range(SUMS)
 class Edges(NamedTuple):
     """One side's edges. Node n has those from starts[n] to starts[n + 1], which may be only some of its own.
 
-    For each edge: the other end, the type, 1 / its pair's number of types, and its pair's grade.
+    For each edge: the other end, the type, 1 / √(its pair's number of types), and its pair's grade.
     For each node: its number of pairs, and their mean grade.
     """
 
     starts: np.ndarray
     ends: np.ndarray
     types: np.ndarray
-    parts: np.ndarray
+    roots: np.ndarray
     grades: np.ndarray
     degrees: np.ndarray
     mean_grades: np.ndarray
@@ -61,15 +62,17 @@ def _compare(
     own: Edges, other: Edges, node: int, edge: int, sign: float, sums: np.ndarray, around: np.ndarray
 ) -> None:
     """Adds what the walks that begin with one edge of `node` find, or with sign −1 takes it back."""
-    via, own_type, own_part = own.ends[edge], own.types[edge], np.float64(own.parts[edge])
+    via, own_type, root = own.ends[edge], own.types[edge], np.float64(own.roots[edge])
     start, stop, mean = other.starts[via], other.starts[via + 1], other.mean_grades[via]
-    part, root, x = sign * own_part, sign * math.sqrt(own_part), np.float64(own.grades[edge] - mean)
-    rarity, each = 1 / math.sqrt(other.degrees[via]), part / (min(other.degrees[via], stop - start) - 0.5)
+    x, rarity = np.float64(own.grades[edge] - mean), 1 / math.sqrt(other.degrees[via])
+    each = 1 / (min(other.degrees[via], stop - start) - 0.5)
+    total = 0.0
     for entry in range(start, stop):
-        voter = other.ends[entry]
+        voter, its_type = np.uint32(at(other.ends, entry)), np.uint32(at(other.types, entry))
         if voter != node:
-            both, y = part * other.parts[entry], np.float64(other.grades[entry] - mean)
-            agreed = root * math.sqrt(other.parts[entry]) * (other.types[entry] == own_type)
+            overlap = root * at(other.roots, entry)
+            both, y = sign * overlap * overlap, np.float64(at(other.grades, entry) - mean)
+            agreed = sign * overlap * (its_type == own_type)
             sums[voter, _SHARED] += both
             sums[voter, _AGREED] += agreed
             sums[voter, _RARE] += agreed * rarity
@@ -78,8 +81,9 @@ def _compare(
             sums[voter, _XX] += both * x * x
             sums[voter, _XY] += both * x * y
             sums[voter, _YY] += both * y * y
-            around[other.types[entry]] += each
-            around[-1] += each * other.parts[entry]
+            around[its_type] += each * sign * root * root
+            total += both
+    around[-1] += each * total
 
 
 @inline
@@ -94,7 +98,7 @@ def _correlation(sums: np.ndarray, voter: int) -> float:
 def _vote(own: Edges, other: Edges, end: int, degree: float, sums: np.ndarray, row: int, out: Tally) -> None:
     unusual = adjusted = plain = plain_weight = 0.0
     for entry in range(other.starts[end], other.starts[end + 1]):
-        voter, part, grade = other.ends[entry], other.parts[entry], other.grades[entry]
+        voter, part, grade = other.ends[entry], other.roots[entry] ** 2, other.grades[entry]
         shared, agreed = sums[voter, _SHARED], sums[voter, _AGREED]
         if shared < 1e-6:  # what is taken back can leave a rounding error
             continue
@@ -154,4 +158,4 @@ def cast_votes(
     for edge in range(own.starts[node], own.starts[node + 1]):
         for entry in range(other.starts[own.ends[edge]], other.starts[own.ends[edge] + 1]):
             for k in range(SUMS):
-                sums[other.ends[entry], k] = 0
+                sums[np.uint32(at(other.ends, entry)), k] = 0

@@ -13,15 +13,14 @@ HIDDEN = 32
 class TypeInputs(NamedTuple):
     """x (pairs, types, features): the evidence for each type. c (pairs, context): that for the whole pair.
 
-    rule (pairs, types): the logits that the network corrects. `features` and `context` are multiples of 4.
+    `features` and `context` are multiples of 4.
     """
 
     x: np.ndarray
     c: np.ndarray
-    rule: np.ndarray
 
     def take(self, rows: np.ndarray) -> "TypeInputs":
-        return TypeInputs(self.x[rows], self.c[rows], self.rule[rows])
+        return TypeInputs(self.x[rows], self.c[rows])
 
 
 class Activations(NamedTuple):
@@ -56,12 +55,14 @@ class TypeNetwork:
 
         g = ReLU(c·A + a)
         hₜ = ReLU(xₜ·W + g·U + c·C + Eₜ + e)
-        zₜ = ruleₜ + xₜ·w + hₜ·v + g·Oₜ + bₜ
+        zₜ = startₜ + xₜ·w + hₜ·v + g·Oₜ + bₜ
 
     So a rare type profits from the common ones, and only E, O and b grow with the number of types.
+    `start` (types,) is fixed: the logits to which weight decay pulls.
     """
 
-    def __init__(self, like: TypeInputs, rng: np.random.Generator) -> None:
+    def __init__(self, like: TypeInputs, start: np.ndarray, rng: np.random.Generator) -> None:
+        self.start = start.astype(like.x.dtype)
         (_, n_types, features), context = like.x.shape, like.c.shape[1]
         heights = {"A": context, "C": context, "U": HIDDEN, "W": features, "E": n_types, "O": n_types}
         lengths = {"a": HIDDEN, "e": HIDDEN, "v": HIDDEN, "w": features, "b": n_types}
@@ -74,13 +75,13 @@ class TypeNetwork:
         self.parameters.value["v"][...] = rng.normal(0, 0.1, HIDDEN)
 
     def forward(self, inputs: TypeInputs) -> Activations:
-        (x, c, rule), p = inputs, self.parameters.value
+        (x, c), p = inputs, self.parameters.value
         g = np.maximum(_product(c, p["A"]) + p["a"], 0)
         h = _product(x, p["W"])
         h += (_product(g, p["U"]) + _product(c, p["C"]) + p["e"])[:, None]
         h += p["E"]
         np.maximum(h, 0, out=h)
-        z = rule + np.einsum("ptf,f->pt", x, p["w"]) + np.einsum("ptk,k->pt", h, p["v"])
+        z = self.start + np.einsum("ptf,f->pt", x, p["w"]) + np.einsum("ptk,k->pt", h, p["v"])
         return Activations(g, h, z + np.einsum("pk,tk->pt", g, p["O"]) + p["b"])
 
     def backward(self, inputs: TypeInputs, seen: Activations, d_z: np.ndarray) -> None:
@@ -88,7 +89,7 @@ class TypeNetwork:
 
         ∂hₜ = ∂zₜ·v ⊙ [hₜ > 0]        ∂g = (s·Uᵀ + Σₜ ∂zₜ·Oₜ) ⊙ [g > 0]
         """
-        (x, c, _), (g, h, _), p, d = inputs, seen, self.parameters.value, self.parameters.gradient
+        (x, c), (g, h, _), p, d = inputs, seen, self.parameters.value, self.parameters.gradient
         d_h = np.einsum("pt,k->ptk", d_z, p["v"])
         d_h *= h > 0
         s = np.einsum("ptk->pk", d_h)

@@ -14,7 +14,7 @@ from dualhgcn_np.table import Table
 from dualhgcn_np.type_prediction.evidence import Witnesses
 from dualhgcn_np.type_prediction.inputs import Scaling
 from dualhgcn_np.type_prediction.pairs import TypedPairs
-from dualhgcn_np.type_prediction.training import MOST_ROWS, choose_lessons, train
+from dualhgcn_np.type_prediction.training import MOST_ROWS, choose_lessons, starting_logits, train
 
 NETWORKS = 3
 
@@ -42,8 +42,9 @@ class TypePredictor:
         witnesses, (places, kept) = Witnesses(self.graph, pairs), choose_lessons(pairs, rng)
         evidence = witnesses.evidence(pairs.ends[0][places], pairs.ends[1][places], kept)
         scaling = Scaling(pairs, evidence)
-        inputs, types = scaling.inputs(evidence), pairs.types_of(places)
-        return Trained(witnesses, scaling, [train(inputs, types, rng) for _ in range(NETWORKS)])
+        inputs, types, start = scaling.inputs(evidence), pairs.types_of(places), starting_logits(pairs)
+        del evidence
+        return Trained(witnesses, scaling, [train(inputs, types, start, rng) for _ in range(NETWORKS)])
 
     def probabilities(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """(pairs, types) for int32 positions: P(the pair has the type | it is joined).

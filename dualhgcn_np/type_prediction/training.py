@@ -14,7 +14,7 @@ COLD_SHARE = 0.25
 BATCH, BATCH_ROWS = 256, 8192
 EPOCHS, LEAST_STEPS, MOST_STEPS = 20, 100, 2000
 LEARNING_RATE = 0.01
-PULL = 8.0  # the weight decay, times the number of lessons: with few of them the rule stands
+PULL, LEAST_LOSS, MOST_LOSS = 50.0, 0.1, 1.5
 
 
 class Lessons(NamedTuple):
@@ -37,14 +37,24 @@ def choose_lessons(pairs: TypedPairs, rng: np.random.Generator) -> Lessons:
     return Lessons(*map(np.hstack, zip(*lessons, strict=True)))
 
 
-def train(inputs: TypeInputs, types: np.ndarray, rng: np.random.Generator) -> TypeNetwork:
-    """`types` (lessons, types) marks the answers. Over the second half, the rate falls to zero."""
-    network, (count, n_types) = TypeNetwork(inputs, rng), types.shape
-    adam = Adam(network.parameters, LEARNING_RATE, PULL / count)
+def starting_logits(pairs: TypedPairs) -> np.ndarray:
+    """The overall shares. Where pairs seldom have a second type all are low, which makes a softmax."""
+    further_types = (pairs.types.nnz - pairs.n_pairs + 0.5) / pairs.n_pairs
+    return np.asarray(np.log(pairs.prior * min(further_types, 1)))
+
+
+def train(inputs: TypeInputs, types: np.ndarray, start: np.ndarray, rng: np.random.Generator) -> TypeNetwork:
+    """`types` (lessons, types) marks the answers. Over the second half, the rate falls to zero.
+
+    The weight decay is PULL·loss / lessons: where lessons are few or noisy, the network stays near `start`.
+    """
+    network, (count, n_types) = TypeNetwork(inputs, start, rng), types.shape
+    adam = Adam(network.parameters, LEARNING_RATE)
     batch = min(BATCH, BATCH_ROWS // n_types)
     steps = int(np.clip(EPOCHS * count // batch, LEAST_STEPS, MOST_STEPS))
     for step in range(steps):
         rows = rng.integers(count, size=batch)
-        network.loss_and_gradient(inputs.take(rows), types[rows])
+        loss = network.loss_and_gradient(inputs.take(rows), types[rows])
+        adam.weight_decay = PULL * min(max(loss, LEAST_LOSS), MOST_LOSS) / count
         adam.step(min(1, 2 * (1 - step / steps)))
     return network

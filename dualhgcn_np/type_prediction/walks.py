@@ -23,7 +23,7 @@ def walked_edges(pairs: TypedPairs, side: int, grades: np.ndarray) -> Edges:
         starts=np.append(0, np.cumsum(np.minimum(counts, MOST_EDGES))),
         ends=ends[kept],
         types=pairs.types.indices[kept],
-        parts=(1 / sizes[pair_of_edge[kept]]).astype(np.float32),
+        roots=(sizes[pair_of_edge[kept]] ** -0.5).astype(np.float32),
         grades=pair_grades[pair_of_edge[kept]].astype(np.float32),
         degrees=degrees.astype(np.float32),
         mean_grades=(np.bincount(pairs.ends[side], pair_grades, len(degrees)) / (degrees + 3)).astype(

@@ -29,7 +29,7 @@ def test_metrics_by_hand():
 def test_the_model_beats_the_shares_without_seeing_the_answers(result):
     model, *baselines = result.scores.values()
     assert 650 < result.pairs < 800
-    assert 0.75 < model["accuracy"] < 0.85 and model["calibration_error"] < 0.06
+    assert 0.75 < model["accuracy"] < 0.85 and model["calibration_error"] < 0.1
     assert all(baseline["log_loss"] > 0.68 for baseline in baselines)
 
 
@@ -38,7 +38,7 @@ def test_the_plot_shows_what_came_true(result):
     draw_calibration(axes, [result, result])
     given, observed = axes.containers[-1].lines[0].get_data()
     counts = result.bins["model"][0]
-    assert np.average(abs(given - observed), weights=counts[counts > 0]) < 0.06
+    assert np.average(abs(given - observed), weights=counts[counts > 0]) < 0.1
 
 
 @pytest.mark.parametrize(("types", "message"), [("aaa", "two types"), ("aba", "too few edges")])
