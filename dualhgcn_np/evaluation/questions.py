@@ -82,11 +82,12 @@ def ask(graph: MultiplexGraph, plan: Plan, repeat: int = 0) -> Questions:
 
 def ask_earlier(split: Split, repeat: int = 0) -> Questions:
     """The same questions about the training part alone, for choosing settings."""
-    plan, train = split.plan, split.train
-    share = 0.2
-    if plan.protocol == "temporal":  # a period about as large as the tested one
-        share = float(np.clip(len(split.test) / split.had.nnz, 0.02, 0.2))
-    return ask(train, plan._replace(test_share=share, cutoff=None, seed=plan.seeds(repeat)[0]), repeat)
+    plan = split.plan
+    share = min(plan.test_share or 0.1, 0.2) if plan.in_time else 0.2
+    if split.period and isinstance(plan.horizon, float):  # one horizon, unless that is much of the past
+        times, now = split.train.events.times, split.train.latest
+        share = float(np.clip(np.mean(np.greater(times, now - plan.horizon)), 0.01, 0.2))
+    return ask(split.train, plan._replace(test_share=share, cutoff=None, seed=plan.seeds(repeat)[0]), repeat)
 
 
 def _groups(split: Split, keys: np.ndarray) -> dict[str, np.ndarray]:
