@@ -15,10 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    table = lists.open_for_lists(arguments).recommend_users(
-        lists.named_ids(arguments, "item"),
+    model = lists.open_for_lists(arguments)
+    table = model.recommend_users(
+        lists.named_ids(arguments, "item", model.graph_),
         arguments.k,
         keep_seen=arguments.keep_seen,
-        **lists.filters(arguments, "user"),
+        **lists.filters(arguments, "user", model.graph_),
     )
     write_table(table, arguments.output)

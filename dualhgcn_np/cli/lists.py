@@ -5,9 +5,11 @@ from typing import Any
 
 from dualhgcn_np.cli.models import add_model_argument, add_table_output, open_recommender
 from dualhgcn_np.cli.training import add_threads_option
+from dualhgcn_np.data.export import check_table_path
 from dualhgcn_np.data.reading import read_ids
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.ids import quote
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.recommender import Recommender
 
 
@@ -52,26 +54,27 @@ def id_files(arguments: argparse.Namespace) -> list[str]:
 
 
 def open_for_lists(arguments: argparse.Namespace, *other_inputs: str) -> Recommender:
+    check_table_path(arguments.output)
     model = open_recommender(arguments, *id_files(arguments), *other_inputs)
     return model.set_params(n_threads=arguments.threads)
 
 
-def ids_in(paths: list[str] | None, side: str, encoding: str | None) -> list[Any] | None:
-    if paths is None:
+def ids_in(arguments: argparse.Namespace, option: str, side: str, known: MultiplexGraph) -> list[Any] | None:
+    """Those of all the option's files, or None if it is not given. `known` remembers the columns' names."""
+    if (paths := getattr(arguments, option)) is None:
         return None
-    return [node for path in paths for node in read_ids(path, side, encoding=encoding).tolist()]
+    files = (read_ids(path, side, encoding=arguments.encoding, known=known) for path in paths)
+    return [node for ids in files for node in ids.tolist()]
 
 
-def named_ids(arguments: argparse.Namespace, side: str) -> list[Any] | None:
+def named_ids(arguments: argparse.Namespace, side: str, known: MultiplexGraph) -> list[Any] | None:
     """Those of `add_id_options` together, or None if neither option is given."""
-    words, paths = getattr(arguments, f"{side}s"), getattr(arguments, f"{side}s_file")
-    return words if paths is None else [*(words or ()), *(ids_in(paths, side, arguments.encoding) or ())]
+    words, listed = getattr(arguments, f"{side}s"), ids_in(arguments, f"{side}s_file", side, known)
+    return words if listed is None else [*(words or ()), *listed]
 
 
-def filters(arguments: argparse.Namespace, side: str) -> dict[str, Any]:
-    return {
-        name: ids_in(getattr(arguments, name), side, arguments.encoding) for name in ("allowed", "forbidden")
-    }
+def filters(arguments: argparse.Namespace, side: str, known: MultiplexGraph) -> dict[str, Any]:
+    return {option: ids_in(arguments, option, side, known) for option in ("allowed", "forbidden")}
 
 
 def caps(arguments: argparse.Namespace) -> dict[str, int] | None:

@@ -14,10 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    table = lists.open_for_lists(arguments).related_items(
-        lists.named_ids(arguments, "item"),
+    model = lists.open_for_lists(arguments)
+    table = model.related_items(
+        lists.named_ids(arguments, "item", model.graph_),
         arguments.k,
         at_most=lists.caps(arguments),
-        **lists.filters(arguments, "item"),
+        **lists.filters(arguments, "item", model.graph_),
     )
     write_table(table, arguments.output)

@@ -3,9 +3,8 @@
 import argparse
 
 from dualhgcn_np.cli.models import add_model_argument, add_table_output, open_recommender
-from dualhgcn_np.cli.reading import add_format_options, format_options
+from dualhgcn_np.cli.reading import add_format_options, read_pair_file
 from dualhgcn_np.data.export import write_table
-from dualhgcn_np.data.reading import read_pairs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,5 +16,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     model = open_recommender(arguments, arguments.pairs)
-    users, items = read_pairs(arguments.pairs, **format_options(arguments))
+    users, items = read_pair_file(arguments.pairs, arguments, model.graph_)
     write_table({"user": users, "item": items, "score": model.score_pairs(users, items)}, arguments.output)

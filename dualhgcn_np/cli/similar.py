@@ -20,9 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     model = lists.open_for_lists(arguments)
-    items, users = (_asked(arguments, side) for side in ("item", "user"))
+    items, users = (
+        _asked(getattr(arguments, side), lists.named_ids(arguments, side, model.graph_))
+        for side in ("item", "user")
+    )
     if users is None:
-        table = model.similar_items(items, arguments.k, **lists.filters(arguments, "item"))
+        table = model.similar_items(items, arguments.k, **lists.filters(arguments, "item", model.graph_))
     elif items is not None or arguments.allowed or arguments.forbidden:
         raise InputError("similar users are listed without items, --allowed or --forbidden")
     else:
@@ -30,8 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     write_table(table, arguments.output)
 
 
-def _asked(arguments: argparse.Namespace, side: str) -> Any:
-    singly, several = getattr(arguments, side), lists.named_ids(arguments, side)
+def _asked(singly: list[str] | None, several: list[Any] | None) -> Any:
     if singly is None:
         return several
     return singly[0] if len(singly) == 1 and several is None else singly + (several or [])

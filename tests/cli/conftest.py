@@ -2,6 +2,7 @@ import csv
 import io
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from dualhgcn_np.cli.main import main
@@ -38,3 +39,27 @@ def model(events):
     path = events.with_name("model.npz")
     assert main(["fit", str(events), "--target", "buy", "--epochs", "5", "-o", str(path)]) == 0
     return path
+
+
+@pytest.fixture(scope="session")
+def shop_model(events):
+    """With times, attributes on both sides, and columns that no rule would find."""
+    shop, folder = generate_shop(200, 120, 3000), events.parent
+    users, items, types, times, _ = shop.events
+    export = {"ref": shop.item_ids[items], "who": shop.user_ids[users], "stamp": times.astype(int)}
+    write_table(export | {"what": np.array(shop.types)[types]}, folder / "export.csv")
+    write_table({"ref": shop.item_ids, "shelf": [name[:4] for name in shop.item_ids]}, folder / "items.csv")
+    write_table({"who": shop.user_ids, "town": ["Oslo", "Lima"] * 100}, folder / "users.csv")
+    words = (
+        "fit export.csv --user who --item ref --type what --time stamp --target buy --horizon 7d --epochs 5"
+    )
+    words += " --item-attributes items.csv --user-attributes users.csv -o shop.npz"
+    assert main([str(folder / word) if "." in word else word for word in words.split()]) == 0
+    return folder / "shop.npz"
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """Writes each keyword's text to a file of that name, in an empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return lambda **texts: [(tmp_path / name).write_text(text) for name, text in texts.items()]

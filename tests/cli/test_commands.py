@@ -7,9 +7,10 @@ from dualhgcn_np import DualHGCN, Recommender, load, read_edges
 from dualhgcn_np.cli.main import COMMANDS
 
 
-def test_the_demo_beats_the_best_sellers(run):
-    ours, theirs = map(int, re.findall(r"find (\d+)%", run("demo").out))
-    assert ours > 5 * theirs
+def test_the_demo_beats_every_baseline_on_the_last_week(run):
+    out = run("demo").out
+    assert all(name in out for name in ("trending", "recently viewed", "co-visits", "Bought with"))
+    assert re.search(r"verdict +ahead +ahead", out)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -98,6 +99,24 @@ def test_the_papers_preset_ranks_by_dot_product(run, events, tmp_path):
         ("recommend MODEL --item 2 -o OUT", "how to read --events"),
         ("recommend MODEL -o top.csv.gz", "cannot write a table as .gz"),
         ("recommend MODEL --users nobody -o OUT", "unknown user 'nobody'"),
+        ("fit EVENTS --horizon soon -o OUT", "horizon must be"),
+        ("fit EVENTS --horizon 7d -o OUT", "times"),
+        ("fit EVENTS --target buy --avoid buy -o OUT", "both a target and avoided"),
+        ("fit EVENTS --seed 1 --seed 2 -o OUT", "--seed is given more than once"),
+        ("fit EVENTS --header --no-header -o OUT", "more than once"),
+        ("recommend MODEL -o OUT --output NAN", "-o or --output is given more than once"),
+        ("recommend MODEL --at-most brand -o OUT", "COLUMN=N"),
+        ("recommend MODEL --at-most brand=1 --at-most brand=2 -o OUT", "more than once"),
+        ("recommend MODEL --at-most brand=2 -o OUT", "needs a catalogue"),
+        ("recommend MODEL --users user-001 --events EVENTS -o OUT", "leave out --users"),
+        ("recommend MODEL --forbidden OUT -o OUT", "is an input"),
+        ("audience MODEL --items nothing -o OUT", "unknown item 'nothing'"),
+        ("related MODEL --items nothing -o OUT", "unknown item 'nothing'"),
+        ("forget MODEL -o MODEL", "name what to forget"),
+        ("forget MODEL --users nobody -o MODEL", "unknown user 'nobody'"),
+        ("map MODEL -o map.svg", "name the file .png"),
+        ("map MODEL --label brand -o map.csv", "no attributes"),
+        ("similar MODEL --user user-001 --item book-001 -o OUT", "without items"),
         ("similar MODEL --item nothing -o OUT", "unknown item 'nothing'"),
     ],
 )

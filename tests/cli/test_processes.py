@@ -32,6 +32,7 @@ from dualhgcn_np.cli.main import main
 assert not main(["fit", {str(events)!r}, "--epochs", "2", "-o", "m"])
 assert not main(["recommend", "m", "-o", "t"])
 assert not main(["fit", {str(events)!r}, "--epochs", "2", "--preset", "paper", "-o", "m"])
+assert not main(["demo"])
 assert "sklearn" not in sys.modules
 """
     python("-c", script, cwd=tmp_path)
@@ -40,6 +41,24 @@ assert "sklearn" not in sys.modules
 
 def test_help_and_the_checker_load_no_numba():
     python("-c", "import sys, dualhgcn_np.cli.main, dualhgcn_np.gradcheck; assert 'numba' not in sys.modules")
+
+
+@posix
+def test_closed_streams_are_not_fatal(model, tmp_path):
+    words = "-m", "dualhgcn_np", "recommend", model, "--users", "user-001", "-o", tmp_path / "top.csv"
+    python(*words, preexec_fn=lambda: os.closerange(0, 3))
+    assert (tmp_path / "top.csv").read_text().count("user-001,") == 10
+
+
+@posix
+def test_changes_to_one_file_at_once_lose_nothing(model, tmp_path):
+    shutil.copy(model, tmp_path / "m")
+    for name in "ab":
+        (tmp_path / name).write_text(f"user,item,type\n{name},book-001,buy\n")
+    commands = "update m a -o m", "update m b -o m", "forget m --users user-001 -o m"
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda words: python("-m", "dualhgcn_np", *words.split(), cwd=tmp_path), commands))
+    assert set(load(tmp_path / "m").user_ids_) ^ set(load(model).user_ids_) == {"a", "b", "user-001"}
 
 
 @posix

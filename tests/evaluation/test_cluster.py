@@ -38,8 +38,10 @@ def on_the_cluster(client):
 
 def test_repeats_equal_the_serial_ones(client, shop, departments, quick):
     with on_the_cluster(client):
-        spread = evaluate(shop, quick, labels=departments, repeats=4)
-    assert spread.to_dict() == evaluate(shop, quick, labels=departments, repeats=4).to_dict()
+        spread = evaluate(shop, quick, labels=departments, protocol="strict", repeats=4)
+    assert (
+        spread.to_dict() == evaluate(shop, quick, labels=departments, protocol="strict", repeats=4).to_dict()
+    )
 
 
 def test_a_sweep_equals_the_serial_one(client, shop, quick):

@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from dualhgcn_np import DualHGCN, InputError, MultiplexGraph, evaluate, load_dataset
-from dualhgcn_np.evaluation import questions
+from dualhgcn_np import DualHGCN, InputError, MultiplexGraph, Recommender, evaluate, load_dataset
+from dualhgcn_np.evaluation import links, questions
 from dualhgcn_np.evaluation.evaluate import sweep
 
 
@@ -23,7 +23,7 @@ def test_no_method_beats_chance_on_a_random_graph():
 
 
 def test_structure_is_found_and_degree_does_not_pass_for_it(shop, departments):
-    evaluation = evaluate(shop, DualHGCN.paper(epochs=150), labels=departments, repeats=1)
+    evaluation = evaluate(shop, DualHGCN.paper(epochs=150), protocol="strict", labels=departments, repeats=1)
     plain, matched = (means(evaluation, "links", metric) for metric in ("auroc", "matched_auroc"))
     assert plain["popularity"] > 0.6 and matched["popularity"] < 0.52
     assert min(matched["embeddings"], matched["diffusion"]) > 0.65
@@ -32,16 +32,16 @@ def test_structure_is_found_and_degree_does_not_pass_for_it(shop, departments):
 
 
 def test_the_report(shop, quick):
-    evaluation = evaluate(shop, quick, repeats=3, k=5)
+    evaluation = evaluate(shop, quick, protocol="strict", repeats=3, k=5)
     found = json.loads(json.dumps(evaluation.to_dict(), allow_nan=False))
     ndcg = found["results"]["ranking"]["embeddings"]["ndcg"]
     assert len(set(ndcg["values"])) == 3
     assert (ndcg["mean"], ndcg["std"]) == (np.mean(ndcg["values"]), np.std(ndcg["values"], ddof=1))
-    assert found["comparisons"]["ranking"]["ndcg"] == {
-        "method": "embeddings",
-        "best_baseline": "diffusion",
-        "p_value": 1,
-    }
+    comparison, scores = found["comparisons"]["ranking"]["ndcg"], means(evaluation, "ranking", "ndcg")
+    assert (comparison["method"], comparison["best_baseline"]) == ("embeddings", "diffusion")
+    assert comparison["lead"] == pytest.approx(scores["embeddings"] - scores["diffusion"])
+    assert comparison["interval"][1] < 0 and comparison["p_value"] > 0.99
+    assert comparison["users"] == round(evaluation.split["tested_users"])
     assert {
         "task": "ranking",
         "method": "embeddings",
@@ -51,7 +51,7 @@ def test_the_report(shop, quick):
     } in evaluation.table()
     text = str(evaluation)
     assert "NDCG@5" in text and f"{100 * ndcg['mean']:.2f} ± " in text and "Leak: 0.0%" in text
-    assert "Sampled" not in text
+    assert "Sampled" not in text and "behind" in text and f"{comparison['users']} users" in text
     assert not hasattr(quick, "graph_") and quick.random_state is None
 
 
@@ -61,7 +61,7 @@ def test_the_seed_decides_the_scores(shop, quick):
 
 
 def test_the_default_scores_the_recommenders_lists_and_its_embeddings(shop):
-    evaluation = evaluate(shop, repeats=1)
+    evaluation = evaluate(shop, protocol="strict", repeats=1)
     ndcg = means(evaluation, "ranking", "ndcg")
     assert min(ndcg["recommender"], ndcg["embeddings"]) > ndcg["popularity"]
     assert evaluation.comparison("ranking", "ndcg")["method"] == "recommender"
@@ -69,11 +69,9 @@ def test_the_default_scores_the_recommenders_lists_and_its_embeddings(shop):
 
 
 def test_a_target_reports_touched_and_new_pairs_apart(shop, quick):
-    view, _, buy = shop.matrices
-    unviewed = shop.with_edges(
-        [np.arange(view.nnz) % 2 == 0, np.zeros(shop.matrices[1].nnz, bool), buy.data > 0]
-    )
-    evaluation = evaluate(unviewed, quick.set_params(target="BUY"), repeats=1)
+    view, buy = (shop.events.types == shop.type_index(name) for name in ("view", "buy"))
+    unviewed = shop.with_events(buy | (view & (shop.pair_of_event % 2 == 0)))
+    evaluation = evaluate(unviewed, quick.set_params(target="BUY"), protocol="strict", repeats=1)
     assert evaluation.plan.target == "buy" and 0.3 < evaluation.split["leaked"] < 0.7
     touched, new = (
         means(evaluation, task, "recall")["pair lookup"] for task in ("ranking_touched", "ranking_new")
@@ -81,17 +79,46 @@ def test_a_target_reports_touched_and_new_pairs_apart(shop, quick):
     assert touched > 0.85 and new < 0.25
 
 
+def test_with_times_the_future_is_hidden_and_the_lists_are_those_that_are_served(shop):
+    model = Recommender(DualHGCN(epochs=5), horizon="14d")
+    evaluation = evaluate(shop, model)
+    assert (evaluation.plan.protocol, len(evaluation.trials)) == (
+        "temporal",
+        1,
+    ) and "links" not in evaluation.scores
+    assert {"trending", "co-visits", "similar users"} < set(evaluation.scores["ranking"])
+    asked = questions.ask(shop, evaluation.plan)
+    train, hidden = asked.split.train, asked.hidden["ranking"].toarray()
+    served = model.set_params(random_state=evaluation.plan.seeds(0)[1]).fit(train)
+    lists = train.item_index(served.recommend(train.user_ids[asked.users])["item"]).reshape(-1, 10)
+    judged = hidden.any(axis=1)
+    recall = np.take_along_axis(hidden, lists, 1).sum(axis=1)[judged] / hidden.sum(axis=1)[judged]
+    assert evaluation.scores["ranking"]["recommender"]["recall"] == [pytest.approx(recall.mean())]
+
+
+def test_links_can_be_asked_of_the_future(shop, quick):
+    assert list(evaluate(shop, quick, task="links").scores) == ["links"]
+
+
+def test_types_are_compared_by_the_lowest_loss(shop):
+    evaluation = evaluate(shop, task="types", repeats=2)
+    losses = means(evaluation, "types", "log_loss")
+    del losses["model"]
+    assert evaluation.comparison("types", "log_loss")["best_baseline"] == min(losses, key=losses.get)
+    assert "calibration error" in str(evaluation)
+
+
 @pytest.mark.parametrize("protocol", ["strict", "paper"])
 def test_a_large_graph_is_tested_on_a_sample_and_says_so(shop, quick, monkeypatch, protocol):
     monkeypatch.setattr(questions, "WORK", 0)
     monkeypatch.setattr(questions, "MIN_USERS", 40)
-    monkeypatch.setattr(questions, "MAX_POSITIVES", 100)
+    monkeypatch.setattr(links, "MAX_POSITIVES", 100)
     text = str(evaluate(shop, quick, protocol=protocol, repeats=1))
     assert "Sampled: 40 of" in text and "uses 100 of the test pairs" in text
 
 
 def test_a_sweep_scores_every_combination(shop, quick):
-    rows = sweep(shop, quick, {"epochs": [0, 60], "layers": [1, 2]}, repeats=1)
+    rows = sweep(shop, quick, {"epochs": [0, 60], "layers": [1, 2]}, protocol="strict", repeats=1)
     ndcg = {(row["epochs"], row["layers"]): row["mean"] for row in rows if row["metric"] == "ndcg"}
     assert len(ndcg) == 4 and ndcg[60, 1] > ndcg[0, 1] and ndcg[60, 2] > ndcg[0, 2]
 
@@ -115,8 +142,12 @@ def test_a_bad_grid_is_named(shop, quick, grid, message):
         ({"protocol": "loose"}, "protocol must be"),
         ({"repeats": 0}, "repeats must be"),
         ({"test_share": 1}, "test_share must be"),
-        ({"test_share": 0.9999, "target": "buy"}, "no 'buy' edges are left"),
+        ({"test_share": 0.9999, "target": "buy", "protocol": "strict"}, "no 'buy' edges are left"),
         ({"k": 0}, "k must be"),
+        ({"task": "all"}, "task must be"),
+        ({"task": "types", "protocol": "temporal"}, "has no protocol"),
+        ({"task": "lists", "protocol": "paper"}, "judges no lists"),
+        ({"target": "buy", "avoid": "buy"}, "both a target and avoided"),
         ({"n_jobs": 0}, "n_jobs must be"),
         ({"target": "like"}, "unknown edge type 'like'"),
         ({"model": DualHGCN}, "model must be"),

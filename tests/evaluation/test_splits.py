@@ -3,14 +3,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from dualhgcn_np import DualHGCN, MultiplexGraph
-from dualhgcn_np.evaluation import questions as asking
+from dualhgcn_np import DualHGCN, InputError, MultiplexGraph
+from dualhgcn_np.evaluation.plan import Plan, make_plan
+from dualhgcn_np.evaluation.questions import ask, ask_earlier
 from dualhgcn_np.evaluation.splits import split_graph
-from dualhgcn_np.evaluation.trial import Plan, model_answers
+from dualhgcn_np.evaluation.trial import fit_copy
 
 
 def split(graph, protocol="strict", target=None, share=0.5):
-    return split_graph(graph, protocol, target, share, np.random.default_rng(0))
+    return split_graph(graph, Plan(protocol, target=target, test_share=share), np.random.default_rng(0))
 
 
 def edges(graph):
@@ -54,34 +55,89 @@ def test_paper_hides_rows_so_repeated_rows_leak(shop):
     assert split(MultiplexGraph.from_edges(users, items), "paper").leaked == 0
     twice = split(MultiplexGraph.from_edges(users * 2, items * 2), "paper")
     assert twice.leaked == pytest.approx(0.5, abs=0.05)
-    assert twice.train.row_counts[0].sum() == len(users)
+    assert twice.train.n_events == len(users)
 
 
-@pytest.mark.parametrize("target", [None, "buy"])
-def test_temporal_trains_on_the_past_alone(shop, target):
-    found = split(shop, "temporal", target, 0.2)
-    now = np.concatenate(found.train.times).max()
-    time_of = dict(zip(edges(shop), np.concatenate(shop.times), strict=True))
-    assert set(edges(found.train)) == {edge for edge, time in time_of.items() if time <= now}
-    assert min(time_of[*pair, target or "view"] for pair in named(found.train, found.test)) > now
-    wanted = shop.matrices[2 if target else 0].nnz
-    assert len(found.test) / (1 - found.dropped) == pytest.approx(0.2 * wanted, abs=2)
+def daily_log(days=30, users=12, stray=()):
+    """Each user buys daily from 1 March 2024, and every second day moves on to the next of twelve items."""
+    day, user = np.divmod(np.arange(days * users), users)
+    times = np.append(np.datetime64("2024-03-01") + day, np.array(stray, "M8[D]"))
+    user, day = (np.append(column, np.zeros(len(stray), int)) for column in (user, day))
+    return MultiplexGraph.from_edges(user, (user + day // 2) % 12, "buy", times)
+
+
+@pytest.mark.parametrize("stray", [(), ("1970-01-02", "2099-01-01")])
+@pytest.mark.parametrize(
+    ("options", "first", "last"),
+    [
+        ({}, 28, 30),
+        ({"test_share": 0.2}, 25, 30),
+        ({"horizon": "7d"}, 24, 30),
+        ({"cutoff": "2024-03-20"}, 20, 30),
+        ({"cutoff": np.datetime64("2024-03-20"), "horizon": "2d"}, 20, 21),
+    ],
+)
+def test_temporal_trains_before_the_cut_off_and_tests_to_the_horizon(options, first, last, stray):
+    graph = daily_log(stray=stray)
+    found = ask(graph, make_plan(graph, DualHGCN(), **options)).split
+    march = np.datetime64("2024-02-29", "s").astype(int) + 86_400 * np.arange(32)
+    assert found.period == (march[first], march[last])
+    assert found.train.n_events == 12 * (first - 1) + len(stray) // 2
+    expected = {(user, (user + day // 2) % 12) for user in range(12) for day in range(first - 1, last)}
+    assert set(named(found.train, found.test)) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"horizon": "90d"}, "horizon leaves no events to train on: they run from 2024-03-01 to 2024-03-30"),
+        ({"cutoff": "2025-01-01"}, "cut-off leaves no events to test"),
+        ({"cutoff": "soon"}, "cut-off must be a date"),
+        ({"cutoff": 12}, "cut-off must be a date"),
+        ({"cutoff": "2024-03-20", "test_share": 0.1}, "leave out test_share"),
+        ({"cutoff": "2024-03-20", "protocol": "strict"}, "needs the protocol 'temporal'"),
+        ({"horizon": "soon"}, "horizon must be"),
+    ],
+)
+def test_a_period_that_cannot_be_tested_is_named(options, message):
+    with pytest.raises(InputError, match=message):
+        ask(daily_log(), make_plan(daily_log(), DualHGCN(), **options))
+
+
+def test_repeats_and_new_items_are_asked_for_apart():
+    hidden = ask(daily_log(), make_plan(daily_log(), DualHGCN(), cutoff="2024-03-20")).hidden
+    # The first 19 days reach ten items. Of the six that follow, two are new.
+    assert {table: matrix.nnz // 12 for table, matrix in hidden.items()} == {
+        "ranking": 2,
+        "ranking_repeats": 4,
+        "ranking_any": 6,
+    }
+
+
+def test_next_hides_each_users_last_target_event_and_what_follows_it():
+    steps = [(0, "buy", 1), (1, "view", 2), (2, "buy", 3), (3, "buy", 3), (4, "view", 4)]
+    rows = [(user, (user + n) % 6, name, 10 * user + time) for user in range(6) for n, name, time in steps]
+    rows += [(6, 0, "buy", 0), (7, 0, "view", 0), (7, 1, "view", 1)]
+    graph = MultiplexGraph.from_edges(*zip(*rows, strict=True))
+    found = ask(graph, make_plan(graph, DualHGCN(), horizon="next", target="buy")).split
+    assert set(named(found.train, found.test)) == {(u, (u + n) % 6) for u in range(6) for n in (2, 3)}
+    assert np.bincount(found.train.events.users).tolist() == [2] * 6 + [1, 2]
 
 
 def test_negatives_are_no_edges_and_swaps_keep_every_degree(shop):
-    questions = asking.ask(split(shop), 10, np.random.default_rng(0))
-    for positives, negatives in questions.contests.values():
+    questions = ask(shop, Plan())
+    for positives, negatives in questions.examples.values():
         assert len(positives) == len(negatives) > 0.9 * len(questions.split.test)
         assert not set(named(questions.split.train, negatives)) & pairs(shop)
     positives, negatives = (
-        np.divmod(keys, questions.split.train.n_items) for keys in questions.contests["matched"]
+        np.divmod(keys, questions.split.train.n_items) for keys in questions.examples["matched"]
     )
     assert [Counter(ends) for ends in positives] == [Counter(ends) for ends in negatives]
 
 
 def test_paper_draws_two_negatives_for_each_test_node(shop):
-    questions = asking.ask(split(shop, "paper"), 10, np.random.default_rng(0))
-    positives, negatives = (named(questions.split.train, keys) for keys in questions.contests["uniform"])
+    questions = ask(shop, Plan("paper", ("links",)))
+    positives, negatives = (named(questions.split.train, keys) for keys in questions.examples["uniform"])
     nodes = {node for pair in positives for node in pair}
     assert len(negatives) == 2 * len(nodes)
     assert {node for pair in negatives for node in pair} == nodes
@@ -102,8 +158,8 @@ def test_hidden_edges_leave_the_models_bits_alone(shop, model):
         graph = MultiplexGraph.from_edges(*zip(*past, *future, strict=True), times).with_attributes(
             items=attributes
         )
-        questions = Plan("temporal", None, 0.2, 10, 0).questions(graph, 0)
-        network = model_answers(questions, model, seed=1)[1]
+        questions = ask(graph, plan := make_plan(graph, model, cutoff=1))
+        network = fit_copy(model, questions.split.train, plan, seed=1)
         fitted.append((network.user_embeddings_.tobytes(), network.item_embeddings_.tobytes()))
         tests.append(questions.split.test.tolist())
     assert tests[0] != tests[1]
@@ -112,16 +168,17 @@ def test_hidden_edges_leave_the_models_bits_alone(shop, model):
 
 @pytest.mark.parametrize("protocol", ["strict", "paper"])
 def test_the_fit_equals_one_on_a_graph_that_never_had_the_hidden_edges(shop, protocol):
-    questions = Plan(protocol, None, 0.5, 10, 0).questions(shop, 0)
+    questions = ask(shop, Plan(protocol, ("links",)))
     train = questions.split.train
     rebuilt = MultiplexGraph.from_matrices(dict(zip(train.types, train.matrices, strict=True)))
-    assert rebuilt.pairs.count_nonzero(axis=0).all() and rebuilt.pairs.count_nonzero(axis=1).all()
-    inside = model_answers(questions, DualHGCN.paper(epochs=5), seed=1)[1]
+    assert all(active.all() for active in rebuilt.active)
+    inside = fit_copy(DualHGCN.paper(epochs=5), train, Plan(), seed=1)
     outside = DualHGCN.paper(epochs=5, random_state=1).fit(rebuilt)
     assert inside.item_embeddings_.tobytes() == outside.item_embeddings_.tobytes()
 
 
-def test_a_sweep_never_sees_the_test_pairs(shop):
-    plan = Plan("strict", None, 0.5, 10, 0)
-    outer, inner = plan.questions(shop, 0).split, plan.questions(shop, 0, validation=True).split
+@pytest.mark.parametrize("protocol", ["strict", "temporal", "next"])
+def test_settings_are_chosen_within_the_training_part(shop, protocol):
+    outer = ask(shop, make_plan(shop, DualHGCN(), protocol=protocol)).split
+    inner = ask_earlier(outer).split
     assert pairs(inner.train) | set(named(inner.train, inner.test)) <= pairs(outer.train)
