@@ -84,7 +84,7 @@ class Recommender(Estimator):
         embedding, goal = self._plan(graph)
         if not checked("ranker", self.ranker):
             return self._adopt(embedding.fit(graph), goal, None)
-        blocks, student = blocks_without(self.without), Student(embedding.fitter_for(graph))
+        blocks, student = blocks_without(self.without), Student(embedding, graph)
         with training_threads(resolve_threads(embedding.n_threads)):
             # Hide part of the log, train the network on the rest, and describe each user's candidates.
             lists = lists_from_lessons(graph, goal, blocks, student)

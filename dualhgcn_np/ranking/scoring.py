@@ -15,7 +15,7 @@ from dualhgcn_np.ranking.inputs import BLOCKS
 from dualhgcn_np.ranking.rules import sift
 
 OWN_CANDIDATES = 160  # of the items that the user has touched, and as many of those that the user has had
-USERS_PER_BATCH = 256
+USERS_PER_BATCH = 96
 PAIRS_PER_BATCH = 16_384
 
 

@@ -1,12 +1,13 @@
 """One lesson, and embeddings for it that have not seen its answers."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from dualhgcn_np.embedding.fit import Fit
-from dualhgcn_np.embedding.fitting import Fitter
+from dualhgcn_np.embedding.model import DualHGCN
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.history import Vectors
 
@@ -38,18 +39,17 @@ def sampled_users(answers: sp.csr_array, most: int, rng: np.random.Generator) ->
 class Student:
     """The network while the lessons pass. It only ever trains on what the lessons in hand may know."""
 
-    def __init__(self, fitter: Fitter) -> None:
-        self.fitter = fitter
+    def __init__(self, embedding: DualHGCN, graph: MultiplexGraph) -> None:
+        self._embedding, self.fitter = embedding, embedding.fitter_for(graph)
         self.fit: Fit | None = None
 
-    def study(
-        self, graph: MultiplexGraph, hidden: sp.csr_array | None = None, epochs: int | None = None
-    ) -> Fit:
-        """Trains from scratch at first, validated on the `hidden` pairs, and later trains on."""
-        if self.fit is None:
-            self.fit = self.fitter.train(graph, hidden)
-        else:
+    def study(self, graph: MultiplexGraph, hidden: sp.csr_array | None = None, epochs: int | None = None) -> Fit:
+        """Trains on. The first time it trains from scratch, validated on `hidden` or else on a part of `graph`."""
+        if self.fit is not None:
             self.fit = self.fitter.resume(self.fit, graph, epochs)
+        else:  # not even the settings' sizes may come from later events
+            self.fitter = replace(self.fitter, settings=self._embedding.fitter_for(graph).settings)
+            self.fit = self.fitter.fit(graph) if hidden is None else self.fitter.train(graph, hidden)
         return self.fit
 
 
@@ -57,5 +57,5 @@ def vectors_of(fit: Fit, graph: MultiplexGraph) -> Vectors:
     """From the weights of `fit`, over the events of `graph`."""
     if graph is not fit.graph:
         users, items = fit.embed(graph)
-        fit = type(fit)(graph, fit.settings, fit.seed, fit.weights, fit.history, users, items)
+        fit = replace(fit, graph=graph, users=users, items=items)
     return Vectors(fit.users, fit.items, fit.directions)
