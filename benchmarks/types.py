@@ -4,6 +4,8 @@ The data folder also holds `dgidb` with train.csv and test.csv, and `logs/dti-ki
 users.csv.gz. `dti-kiba` needs RDKit. On `taobao` LightGBM is left out.
 """
 
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from benchmarks import datasets
-from benchmarks.tables import duration, header, row, timed
+from benchmarks.tables import duration, header, row
 from dualhgcn_np import MultiplexGraph
 from dualhgcn_np.evaluation.type_task import share_baselines, type_metrics
 from dualhgcn_np.type_prediction import TypePredictor
@@ -80,6 +82,11 @@ def boosted(train: np.ndarray, asked: np.ndarray, seed: int) -> np.ndarray:
     return model.predict(described(train, asked, shape))
 
 
+def processor_timed(job: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
+    start = time.process_time()
+    return job(), time.process_time() - start
+
+
 def report(name: str, method: str, answer: np.ndarray, has: np.ndarray, seconds: float | None = None) -> None:
     metrics = type_metrics(answer, has).values()
     row(name, method, *(f"{value:.4f}" for value in metrics), "" if seconds is None else duration(seconds))
@@ -94,9 +101,9 @@ def hidden_pairs(folder: Path, name: str, seed: int) -> None:
         name, "both ends' shares", share_baselines(TypedPairs(graph), users, items)["both ends' shares"], has
     )
     if name != "taobao":  # the peer's inputs take memory for users × items
-        answer, seconds = timed(lambda: boosted(train, pairs, seed))
+        answer, seconds = processor_timed(lambda: boosted(train, pairs, seed))
         report(name, "LightGBM", answer, has, seconds)
-    answer, seconds = timed(lambda: TypePredictor(graph, seed).probabilities(users, items))
+    answer, seconds = processor_timed(lambda: TypePredictor(graph, seed).probabilities(users, items))
     report(name, "ours", answer, has, seconds)
 
 
@@ -127,7 +134,7 @@ def new_drugs(folder: Path, seed: int) -> None:
             answers.append((votes + smoothing * shares) / (votes.sum(axis=1, keepdims=True) + smoothing))
     best = min(answers, key=lambda answer: type_metrics(answer, has)["log_loss"])
     report("dti-kiba", "Tanimoto neighbours", best, has)
-    answer, seconds = timed(lambda: TypePredictor(graph, seed).probabilities(users, items))
+    answer, seconds = processor_timed(lambda: TypePredictor(graph, seed).probabilities(users, items))
     report("dti-kiba", "ours", answer, has, seconds)
 
 
@@ -135,7 +142,7 @@ def main() -> None:
     parser = datasets.parser(__doc__, ["dgidb", "dti", "movielens-small", "taobao", "dti-kiba"])
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    header("Dataset", "Method", "Accuracy", "Log loss", "Calibration error", "Time")
+    header("Dataset", "Method", "Accuracy", "Log loss", "Calibration error", "Processor time")
     for name in arguments.datasets:
         if name == "dti-kiba":
             new_drugs(arguments.data, arguments.seed)

@@ -8,7 +8,7 @@ from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.type_prediction.grades import type_grades
 from dualhgcn_np.type_prediction.pairs import TypedPairs
 from dualhgcn_np.type_prediction.twins import Twins
-from dualhgcn_np.type_prediction.walks import walk, walked_edges
+from dualhgcn_np.type_prediction.walks import edge_limit, walk, walked_edges
 
 
 class Evidence(NamedTuple):
@@ -26,7 +26,7 @@ class Witnesses:
 
     def __init__(self, graph: MultiplexGraph, pairs: TypedPairs) -> None:
         self.pairs, self.grades = pairs, type_grades(pairs)
-        self.edges = [walked_edges(pairs, side, self.grades) for side in (0, 1)]
+        self.edges = [walked_edges(pairs, side, self.grades, edge_limit(pairs)) for side in (0, 1)]
         self.twins = {
             side: Twins(pairs, side, attributes.terms)
             for side, attributes in enumerate((graph.user_attributes, graph.item_attributes))

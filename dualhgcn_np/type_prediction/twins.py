@@ -33,7 +33,7 @@ class Twins:
         values = terms.data / np.sqrt(np.bincount(nodes, terms.data**2, n_nodes) + 1e-30)[nodes]
         held = degrees[nodes] > 0
         holders = _compressed(columns[held], nodes[held], values[held], -degrees, self.width)
-        budget = int(np.clip(READS // max(np.count_nonzero(degrees), 1), LEAST_READS, MOST_READS))
+        budget = int(np.clip(READS // int(np.count_nonzero(degrees)), LEAST_READS, MOST_READS))
         self.search = Search(
             _compressed(nodes, columns, values, np.diff(holders.starts), n_nodes), holders, budget
         )

@@ -55,12 +55,16 @@ def test_walks_match_the_dense_formula(graph):
     assert votes[-1, 2] == pytest.approx(cosines**2 @ has[:, item].any(axis=1), rel=1e-5)
 
 
-def test_a_hub_keeps_its_edges_to_the_busiest_nodes(monkeypatch):
-    monkeypatch.setattr(walks, "MOST_EDGES", 2)
+def test_a_hub_keeps_its_edges_to_the_busiest_nodes():
     graph = MultiplexGraph.from_edges([0, 0, 0, 0, 1, 1, 2], [0, 1, 2, 3, 1, 3, 3], list("abababa"))
-    edges = walks.walked_edges(TypedPairs(graph), 0, np.zeros(2))
+    edges = walks.walked_edges(TypedPairs(graph), 0, np.zeros(2), 2)
     assert edges.ends[: edges.starts[1]].tolist() == [3, 1]
     assert edges.degrees.tolist() == [4, 2, 1]
+
+
+@pytest.mark.parametrize(("fans", "limit"), [(3000, 2048), (400_000, 512)])
+def test_a_larger_hub_lowers_the_limit(fans, limit):
+    assert walks.edge_limit(TypedPairs(MultiplexGraph.from_matrices({"a": np.ones((fans, 1))}))) == limit
 
 
 def test_twins_are_the_nearest_nodes_that_have_edges(monkeypatch):
