@@ -43,7 +43,7 @@ def training_lists(scorer: Scorer, lesson: Lesson, rng: np.random.Generator) -> 
         new = ~contains(had_keys, keys)
         share = max(min(4 * repeats.mean(), 1), REPEAT_LISTS)
         with_repeats = (rng.random(len(users)) < share)[owners]
-        lists = (new, ~repeats, ANCHOR * lesson.anchored), (with_repeats, repeats | True, 0)
+        lists = (new, ~repeats, ANCHOR), (with_repeats, repeats | True, 0)
         for rows, asked, anchor in lists[: 1 + (timed and not lesson.whole)]:
             for value in np.unique(answers.data):
                 if timed or lesson.whole:

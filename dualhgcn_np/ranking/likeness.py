@@ -39,6 +39,13 @@ def no_nodes(n: int) -> Spans:
     return Spans(np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(0, np.int32))
 
 
+def largest(nodes: Spans, values: np.ndarray) -> np.ndarray:
+    """For each span, the largest of its rows of `values` in each column, or 0."""
+    out, filled = np.zeros((len(nodes.starts), values.shape[1]), values.dtype), nodes.stops > nodes.starts
+    out[filled] = np.maximum.reduceat(values, nodes.starts[filled])
+    return out
+
+
 def coherence(
     attributes: Attributes, terms: sp.csr_array, directions: np.ndarray, degrees: np.ndarray
 ) -> np.ndarray:
@@ -84,15 +91,15 @@ class Likeness:
         term_products(len(targets.starts), mixes, targets, self.rows, gates, marks_for(self.size), out)
         return out
 
-    def step(self, terms: sp.csr_array, most: np.ndarray) -> Step:
-        """Along the entries of `terms`, each weighed by its value."""
+    def step(self, terms: sp.csr_array) -> Step:
+        """Along the entries of `terms`, each weighed by its value. The caller sets `most`."""
         edges = Edges(terms.indptr.astype(np.int64), terms.indices.astype(np.int32), levels(abs(terms.data)))
-        return Step(edges, most, channel_table([LEVELS]), channel_table([LEVELS >= 0]))
+        return Step(edges, np.zeros(0, np.int64), channel_table([LEVELS]), channel_table([LEVELS >= 0]))
 
     def members(self, nodes: np.ndarray) -> Step:
         """From each term to those of `nodes` that have it, in their order. A vector's terms join none."""
         members = (self.terms[nodes] @ sp.diags_array((~self._dense).astype(np.float32))).T.tocsr()
-        step = self.step(members, np.zeros(0, np.int64))
+        step = self.step(members)
         return step._replace(edges=step.edges._replace(nodes=nodes.astype(np.int32)[members.indices]))
 
     @lazy

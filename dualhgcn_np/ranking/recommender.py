@@ -22,6 +22,7 @@ from dualhgcn_np.kernels.threads import thread_limit
 from dualhgcn_np.kernels.topk import Best
 from dualhgcn_np.lazy import lazy
 from dualhgcn_np.ranking.audience import Audience
+from dualhgcn_np.ranking.cold import with_cold_rankers
 from dualhgcn_np.ranking.explaining import explanation
 from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.inputs import blocks_without
@@ -90,7 +91,7 @@ class Recommender(Estimator):
             lists = lists_from_lessons(graph, goal, blocks, student)
             # The network goes on to all events, and the ranker learns to find what was hidden.
             fit = student.study(graph)
-            weights = ranker_from_lists(lists, fit, goal, blocks)
+            weights = with_cold_rankers(ranker_from_lists(lists, fit, goal, blocks), fit, goal)
         return self._adopt(embedding.adopt(fit), goal, weights)
 
     def _plan(self, graph: Any) -> tuple[DualHGCN, Goal]:

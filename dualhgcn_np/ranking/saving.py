@@ -10,8 +10,9 @@ from dualhgcn_np.data.archive import Archive
 from dualhgcn_np.graph.clock import NEXT
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.walks import CHANNELS
+from dualhgcn_np.ranking.cold import RANKERS
 from dualhgcn_np.ranking.goal import MOST_ROLES, Goal
-from dualhgcn_np.ranking.inputs import BLOCKS
+from dualhgcn_np.ranking.inputs import ALL_BLOCKS
 from dualhgcn_np.ranking.scoring import RankerWeights
 
 
@@ -20,7 +21,10 @@ def ranker_contents(
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Fields of the header, and arrays."""
     header = {"goal": asdict(goal), "inputs": weights and weights.inputs}
-    return header, {} if weights is None else {"ranker": weights.values}
+    arrays = {} if weights is None else {"ranker": weights.values}
+    for name, cold in ((weights and weights.cold) or {}).items():
+        header[f"inputs, {name}"], arrays[f"ranker, {name}"] = cold.inputs, cold.values
+    return header, arrays
 
 
 def read_goal(archive: Archive, graph: MultiplexGraph) -> Goal:
@@ -48,15 +52,23 @@ def read_goal(archive: Archive, graph: MultiplexGraph) -> Goal:
 
 
 def read_ranker(archive: Archive) -> RankerWeights | None:
-    inputs = archive.field("inputs", kind=(dict, type(None)))
+    cold = {name: _read_weights(archive, f", {name}") for name in RANKERS if f"ranker, {name}" in archive}
+    weights = _read_weights(archive, "")
+    return weights and weights._replace(cold=cold)
+
+
+def _read_weights(archive: Archive, suffix: str) -> RankerWeights | None:
+    inputs = archive.field(f"inputs{suffix}", kind=(dict, type(None)))
     if inputs is None:
         return None
     for block, names in inputs.items():
-        archive.require(block in BLOCKS, f"its ranker reads a block {block[:40]!r} that this release lacks")
+        archive.require(
+            block in ALL_BLOCKS, f"its ranker reads a block {block[:40]!r} that this release lacks"
+        )
         archive.require(
             isinstance(names, list) and all(isinstance(n, str) for n in names), "an input has no name"
         )
-    values = archive.array("ranker", np.float32, (sum(map(len, inputs.values())) + 2, None))
+    values = archive.array(f"ranker{suffix}", np.float32, (sum(map(len, inputs.values())) + 2, None))
     archive.require(
         inputs and values.shape[1] and values.shape[1] % CHANNELS == 0, "its ranker has a wrong shape"
     )

@@ -1,7 +1,7 @@
 """From a history and the ranker's weights to candidates, their inputs and their scores."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from dualhgcn_np.kernels.vectors import aligned_zeros
 from dualhgcn_np.kernels.walks import CHANNELS, State
 from dualhgcn_np.nn.ranker import HIDDEN, score
 from dualhgcn_np.ranking.history import History, Queries
-from dualhgcn_np.ranking.inputs import BLOCKS
+from dualhgcn_np.ranking.inputs import ALL_BLOCKS
 from dualhgcn_np.ranking.rules import sift
 
 OWN_CANDIDATES = 160  # of the items that the user has touched, and as many of those that the user has had
@@ -20,10 +20,13 @@ PAIRS_PER_BATCH = 16_384
 
 
 class RankerWeights(NamedTuple):
-    """inputs: for each block, the names of its inputs. values: a row for each, then two more; see `Ranker`."""
+    """inputs: for each block, the names of its inputs. values: a row for each, then two more; see `Ranker`.
+    cold: the rankers for new users and new items, if any; see cold.py.
+    """
 
     inputs: dict[str, list[str]]
     values: np.ndarray
+    cold: Any = None
 
 
 def slices(count: int, size: int) -> Iterator[slice]:
@@ -38,7 +41,7 @@ class Scorer:
 
     def __init__(self, history: History, blocks: Iterable[str], weights: RankerWeights | None = None) -> None:
         self.history = history
-        self.blocks = [block for name in blocks if (block := BLOCKS[name](history)).inputs]
+        self.blocks = [block for name in blocks if (block := ALL_BLOCKS[name](history)).inputs]
         self.inputs = {block.name: list(block.inputs) for block in self.blocks}
         self._widths = np.array([len(block.inputs) for block in self.blocks], np.int64)
         hidden = HIDDEN if weights is None else weights.values.shape[1]

@@ -8,11 +8,12 @@ from dualhgcn_np.embedding.fit import Fit
 from dualhgcn_np.embedding.search import DotProductIndex
 from dualhgcn_np.kernels.topk import Best, top_of_lists
 from dualhgcn_np.lazy import lazy
+from dualhgcn_np.ranking.cold import ColdScorer
 from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.history import History, Queries, Vectors
 from dualhgcn_np.ranking.inputs.block import packed
 from dualhgcn_np.ranking.rules import Caps, Rules, sift
-from dualhgcn_np.ranking.scoring import PAIRS_PER_BATCH, USERS_PER_BATCH, RankerWeights, Scorer, slices
+from dualhgcn_np.ranking.scoring import PAIRS_PER_BATCH, USERS_PER_BATCH, RankerWeights, slices
 
 PLACES_PER_BATCH = 1 << 21
 
@@ -62,7 +63,7 @@ class Server:
 
     def __init__(self, fit: Fit, goal: Goal, weights: RankerWeights | None) -> None:
         self.history = History(fit.graph, goal, Vectors(fit.users, fit.items, fit.directions))
-        self.scorer = weights and Scorer(self.history, weights.inputs, weights)
+        self.scorer = weights and ColdScorer(self.history, weights.inputs, weights)
 
     def top(self, queries: Queries, k: int, rules: Rules) -> Best:
         """Users of whom nothing is known get what is in most demand."""

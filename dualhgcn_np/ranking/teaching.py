@@ -13,7 +13,6 @@ from dualhgcn_np.kernels.randomness import draw_key
 from dualhgcn_np.ranking.examples import joined, training_lists
 from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.history import History
-from dualhgcn_np.ranking.lessons.cold import with_cold_lessons
 from dualhgcn_np.ranking.lessons.folds import fold_lessons
 from dualhgcn_np.ranking.lessons.latest import latest_lessons
 from dualhgcn_np.ranking.lessons.lesson import Student, vectors_of
@@ -31,10 +30,8 @@ def lists_from_lessons(
         fold_lessons if goal.horizon is None else latest_lessons if goal.horizon == NEXT else period_lessons
     )
     parts: list[Lists] = []
-    lessons, past = with_cold_lessons(plan(graph, goal, student, rng), graph, goal, student, rng), None
-    for lesson in progress(lessons, "lessons", "lesson", student.fitter.verbose):
-        if lesson.past is not past:
-            past, scorer = lesson.past, Scorer(History(lesson.past, goal, lesson.vectors, lesson.now), blocks)
+    for lesson in progress(plan(graph, goal, student, rng), "lessons", "lesson", student.fitter.verbose):
+        scorer = Scorer(History(lesson.past, goal, lesson.vectors, lesson.now), blocks)
         parts += (part for part in training_lists(scorer, lesson, rng) if len(part.positives))
     return parts
 

@@ -9,6 +9,7 @@ from dualhgcn_np.ranking.inputs.embeddings import Embeddings
 from dualhgcn_np.ranking.inputs.follows import Follows
 from dualhgcn_np.ranking.inputs.items import Items
 from dualhgcn_np.ranking.inputs.lookalikes import Lookalikes
+from dualhgcn_np.ranking.inputs.new_items import NewItems
 from dualhgcn_np.ranking.inputs.pairs import Pairs
 from dualhgcn_np.ranking.inputs.users import Users
 from dualhgcn_np.ranking.inputs.walks import Walks
@@ -26,6 +27,7 @@ BLOCKS: dict[str, type[Block]] = {
         Lookalikes,
     )
 }
+ALL_BLOCKS = BLOCKS | {NewItems.name: NewItems}  # that one serves the ranker for new items alone
 
 
 def blocks_without(names: Any) -> list[str]:

@@ -10,7 +10,7 @@ from dualhgcn_np.ranking.goal import LIKED, WANTED
 from dualhgcn_np.ranking.history import History, Queries
 from dualhgcn_np.ranking.inputs.block import Block, narrowed
 from dualhgcn_np.ranking.inputs.counting import channel_table, empty_state, roles
-from dualhgcn_np.ranking.likeness import Likeness
+from dualhgcn_np.ranking.likeness import Likeness, largest
 from dualhgcn_np.ranking.profiles import LEVEL_AGES
 
 NEIGHBOURS = 128
@@ -18,7 +18,7 @@ MEMBERS = 1024  # read from one term
 ROW_LIMIT = 256  # edges read from one neighbour
 CANDIDATES = 64
 FLOOR = 0.01
-OF_USER = "new", "mild nearest", "strict nearest", "crowd"
+OF_USER = "mild nearest", "strict nearest", "crowd"
 
 
 class Lookalikes(Block):
@@ -67,8 +67,7 @@ class Lookalikes(Block):
         assert profiles.graph.user_attributes is not None
         terms = profiles.graph.user_attributes.terms[queries.rows]
         near, cosines = self._likeness.neighbours(terms, queries.selves, NEIGHBOURS, MEMBERS)
-        nearest, found = np.zeros((n, 2), np.float32), near.stops > near.starts
-        nearest[found] = np.maximum.reduceat(cosines, near.starts[found])
+        nearest = largest(near, cosines)
         state, totals = empty_state(near), np.empty((n, powers.shape[1]), np.float32)
         relative = cosines / (nearest.repeat(near.stops - near.starts, axis=0) + np.float32(1e-9))
         state.weights[...] = 1
@@ -76,9 +75,8 @@ class Lookalikes(Block):
             :, [cosine for cosine, *_ in self._channels.values()]
         ].clip(0.07)
         sharpen_weights(n, state, ones, powers, totals)
-        new = profiles.pair_starts[queries.rows] == profiles.pair_starts[queries.rows + 1]
         step = Step(self.history.profiles.by_user[0], np.full(n, ROW_LIMIT), low, high)
-        return state, step, np.column_stack([new, nearest, totals[:, 0].clip(0)])
+        return state, step, np.column_stack([nearest, totals[:, 0].clip(0)])
 
     def propose(self, queries: Queries, allowed: np.ndarray | None) -> np.ndarray:
         (state, step, _), ones = queries.once(self._neighbours), self._tables[-1]

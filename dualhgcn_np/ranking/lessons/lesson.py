@@ -18,7 +18,6 @@ class Lesson(NamedTuple):
     users: those who get a list. weight: how much each of their lists counts.
     allowed: a bool for each item that lists may hold, or None for all.
     whole: whether the answers are those of nodes hidden whole, and not a few of each user's.
-    anchored: False if the lists hold so few of the items that they say nothing of the scores' level.
     """
 
     past: MultiplexGraph
@@ -29,7 +28,6 @@ class Lesson(NamedTuple):
     weight: float = 1.0
     allowed: np.ndarray | None = None
     whole: bool = False
-    anchored: bool = True
 
 
 def sampled_users(answers: sp.csr_array, most: int, rng: np.random.Generator) -> np.ndarray:
