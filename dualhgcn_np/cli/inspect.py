@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     graph = read_graph(arguments)
-    facts = graph.summary() | {"columns": dict(graph.columns)} | _span(graph)
+    facts: dict[str, Any] = graph.summary() | {"columns": dict(graph.columns)} | _span(graph)
     if arguments.json:
         print(json.dumps(facts | attribute_facts(graph), indent=2))
         return

@@ -1,5 +1,6 @@
 """Amounts: a finite number for each event, such as a quantity or a price."""
 
+import unicodedata
 from collections.abc import Callable
 
 import numpy as np
@@ -15,7 +16,9 @@ def read_amounts(values: np.ndarray, semicolons: bool = False) -> np.ndarray:
     """float32, with NaN for a blank and infinity for what is no number."""
     if values.dtype.kind not in "biuf":
         numbering = Numbering()
-        codes = numbering.codes("" if is_null(value) else str(value) for value in values.tolist())
+        codes = numbering.codes(
+            "" if is_null(value) else unicodedata.normalize("NFKC", str(value)) for value in values.tolist()
+        )
         try:
             numbers = parse_numbers(object_array(list(numbering)), "amount", None if semicolons else ".")
         except InputError:

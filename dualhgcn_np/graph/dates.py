@@ -12,6 +12,7 @@ import numpy as np
 
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.ids import Numbering
+from dualhgcn_np.graph.spans import Spans, groups
 
 DAY = 86_400
 _MONTHS = "january february march april may june july august september october november december"
@@ -85,18 +86,21 @@ def shape_of(text: bytes) -> bytes:
     return text.translate(_ZERO_DIGITS)
 
 
-def by_shape(text: bytes) -> Iterator[tuple[bytes, np.ndarray | slice, np.ndarray]]:
-    """For cells that each end in NUL: each shape, its rows, and their bytes as a (rows, length) array."""
-    shapes, data = shape_of(text), np.frombuffer(text, np.uint8)
-    width = shapes.index(0) + 1
-    if shapes == shapes[:width] * (len(text) // width):
-        yield shapes[: width - 1], slice(None), data.reshape(-1, width)[:, :-1]
-        return
-    numbering, ends = Numbering(), np.flatnonzero(data == 0)
-    codes = numbering.codes(shapes.split(b"\0"), len(ends))
-    groups = np.split(np.argsort(codes), np.cumsum(np.bincount(codes)))
-    for shape, rows in zip(numbering, groups, strict=False):
-        yield shape, rows, np.lib.stride_tricks.sliding_window_view(data, len(shape))[ends[rows] - len(shape)]
+def by_shape(spans: Spans) -> Iterator[tuple[bytes, np.ndarray, np.ndarray]]:
+    """Each shape but the empty one, its rows, and their bytes as a (rows, length) array."""
+    every = np.arange(len(spans.starts))
+    for length, rows in groups(spans.lengths):
+        if not length:
+            continue
+        cells = spans.first_bytes(rows, length)
+        shapes = shape_of(cells.tobytes())
+        if shapes == shapes[:length] * len(cells):
+            yield shapes[:length], every[rows], cells
+            continue
+        numbering = Numbering()
+        codes = numbering.codes(np.frombuffer(shapes, f"S{length}").tolist(), len(cells))
+        for shape, (_, own) in zip(numbering, groups(codes), strict=True):
+            yield shape, every[rows][own], cells[own]
 
 
 def first_match(patterns: Sequence[Pattern], shape: bytes) -> re.Match[bytes] | None:
@@ -104,9 +108,9 @@ def first_match(patterns: Sequence[Pattern], shape: bytes) -> re.Match[bytes] | 
 
 
 def digits(cells: np.ndarray) -> np.ndarray:
-    """The int64 number that each row of at most 18 digits spells."""
-    number = np.zeros(len(cells), np.int64)
-    for column in cells.T:
+    """The number that each row of 1 to 18 digits spells."""
+    number = (cells[:, 0] & 15).astype(np.int32 if cells.shape[1] < 10 else np.int64)
+    for column in cells.T[1:]:
         number *= 10
         number += column & 15
     return number
@@ -114,14 +118,15 @@ def digits(cells: np.ndarray) -> np.ndarray:
 
 def midnight(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     """Seconds since 1970, and NaN where the calendar has no such day. Years below 100 are 1969 to 2068."""
-    year = np.where(year < 100, (year + 31) % 100 + 1969, year)
+    if year.min() < 100:
+        year = np.where(year < 100, (year + 31) % 100 + 1969, year)
     months = np.clip((year - 1970) * 12 + month - 1, -24_000, 100_000)
     first = months.min()
     starts = np.arange(first, months.max() + 2).astype("M8[M]").astype("M8[D]").astype(np.int64)
     months -= first
-    days = starts[months] + (day - 1)
+    days = starts.take(months) + (day - 1)
     return np.where(
-        (month >= 1) & (month <= 12) & (day >= 1) & (days < starts[months + 1]), days * DAY, np.nan
+        (month >= 1) & (month <= 12) & (day >= 1) & (days < starts[1:].take(months)), days * DAY, np.nan
     )
 
 
@@ -134,7 +139,7 @@ def read_dates(match: re.Match[bytes], cells: np.ndarray) -> tuple[np.ndarray, n
 
     def field(name: str, default: int = 0) -> np.ndarray:
         if name not in found:
-            return np.array([default])
+            return np.array([default], np.int32)
         start, end = match.span(name)
         return digits(cells[:, start : min(end, start + 6)])
 

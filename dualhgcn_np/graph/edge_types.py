@@ -1,5 +1,6 @@
 """Names of edge types, which match in any letter case."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -16,12 +17,15 @@ from dualhgcn_np.graph.times import looks_like_time
 
 ONLY_TYPE = "edge"  # for edges given without types
 BLANK_TYPE = "unknown"
+_DECIMAL = re.compile(r"-?[0-9]+,[0-9]|-?[0-9][.,][0-9]+[eE][-+][0-9]+")  # a rating such as 4,5 or 4.5E+00
 
 
 def type_name(value: Any) -> str:
     if is_null(value):
         return BLANK_TYPE
     text = str(value).strip()
+    if _DECIMAL.fullmatch(text) and abs(number := float(text.replace(",", "."))) < 1e15:
+        return repr(number).removesuffix(".0")
     return canonical(text) or text
 
 

@@ -9,14 +9,15 @@ import reprlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import count, repeat
+from itertools import compress, count, repeat
+from operator import ne
 from typing import Any
 
 import numpy as np
 
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.limits import MAX_NODES, require_at_most
-from dualhgcn_np.graph.spellings import EXACT, canonical, nulls_among, respelled
+from dualhgcn_np.graph.spellings import EXACT, canonical, nulls_among, respelled, ungrouped
 from dualhgcn_np.lazy import lazy
 
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")  # the one spelling that str(int) gives
@@ -150,15 +151,13 @@ def canonical_ids(texts: Sequence[str], side: str = "node", source: str | None =
     where = f" in {source}" if source else ""
     if None in spelled:
         raise _rounded(f"the {side} id {quote(texts[spelled.index(None)])}{where}")
-    for text in (text for text, own in zip(texts, spelled, strict=True) if own is not text):
-        if _THOUSANDS.fullmatch(text) and any(map(_THOUSANDS.fullmatch, spelled)):
-            raise InputError(
-                f"the {side} ids{where} have points between thousands, as in {text}; remove them"
-            )
+    merged = next(filter(_THOUSANDS.fullmatch, compress(texts, map(ne, texts, spelled))), None)
+    if merged and any(map(_THOUSANDS.fullmatch, spelled)):
+        raise InputError(f"the {side} ids{where} have points between thousands, as in {merged}; remove them")
     nulls = nulls_among(spelled)
     if nulls or not all(map(str.strip, spelled)):
-        return ["" if text in nulls or text.isspace() else text for text in spelled]
-    return spelled
+        spelled = ["" if text in nulls or text.isspace() else text for text in spelled]
+    return ungrouped(spelled) if source else spelled
 
 
 class Numbering(defaultdict[Any, int]):
@@ -176,16 +175,18 @@ def sort_text(texts: Iterable[str]) -> list[str]:
     return sorted(sorted(texts), key=len)
 
 
-def sorted_codes(distinct: Sequence[str], codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Renumber in the order of `sort_text`, whatever the order of rows. Equal texts merge."""
-    order = np.array(sorted(range(len(distinct)), key=distinct.__getitem__), np.intp)
-    lengths = np.fromiter(map(len, distinct), np.intp, len(distinct))
-    order = order[np.argsort(lengths[order], kind="stable")]
-    texts, first = object_array(distinct)[order], np.ones(len(order), bool)
-    first[1:] = texts[1:] != texts[:-1]
+def coded_texts(texts: Sequence[str], side: str, source: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """`coded_ids` for texts that seldom repeat. The ids are in the order of `sort_text`."""
+    check_text(texts, f"{side} id")
+    texts = canonical_ids(texts, side, source)
+    order = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.intp)
+    order = order[np.argsort(np.fromiter(map(len, texts), np.intp, len(texts))[order], kind="stable")]
+    ids = object_array(texts)[order]
+    first = ids != np.append(object_array([""]), ids[:-1])  # a blank comes first, and is no id
     positions = np.empty(len(order), np.int32)
     positions[order] = np.cumsum(first) - 1
-    return texts[first], positions[codes]
+    require_at_most(int(first.sum()), MAX_NODES, f"{side}s")
+    return ids[first], positions
 
 
 def factorize(values: Any, side: str) -> tuple[np.ndarray, np.ndarray]:
@@ -212,10 +213,8 @@ def coded_ids(values: Any, side: str, source: str | None = None) -> tuple[np.nda
         numbering = Numbering()
         codes = numbering.codes(column, len(column))
         distinct = list(map(str.__str__, numbering))  # plain str, also from np.str_
-        check_text(distinct, f"{side} id")
-        ids, codes = sorted_codes(canonical_ids(distinct, side, source), codes)
-        if len(ids) and not ids[0]:
-            ids, codes = ids[1:], codes - 1
+        ids, positions = coded_texts(distinct, side, source)
+        codes = positions[codes]
     elif len(column) and int(column.max()) - int(column.min()) < 4 * len(column):  # a table beats a sort
         offsets = (column - column.min()).astype(np.intp, copy=False)
         present = np.bincount(offsets) > 0
@@ -229,8 +228,8 @@ def coded_ids(values: Any, side: str, source: str | None = None) -> tuple[np.nda
 
 def check_text(texts: Sequence[str], what: str) -> None:
     """Refuse what no file could hold."""
-    unwritable = re.compile("[\0\ud800-\udfff]")
-    if unwritable.search("".join(texts)):
+    unwritable, joined = re.compile("[\0\ud800-\udfff]"), "".join(texts)
+    if "\0" in joined or (not joined.isascii() and unwritable.search(joined)):
         text = next(filter(unwritable.search, texts))
         raise InputError(f"the {what} {quote(text)} holds a NUL or a lone surrogate; remove it")
 

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.limits import MAX_EDGES, MAX_NODES, require_at_most
+from dualhgcn_np.graph.sorting import begins_run
 
 
 def ones_csr(indices: np.ndarray, indptr: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
@@ -90,4 +91,4 @@ def canonical(matrix: Any, name: str) -> sp.csr_array:
     stored = entries.data != 0
     require_at_most(int(stored.sum()), MAX_EDGES, "edges")
     keys = np.sort(entries.row[stored].astype(np.int64) * shape[1] + entries.col[stored])
-    return from_keys(keys[run_starts(keys)], (n_users, n_items))
+    return from_keys(keys[begins_run([keys])], (n_users, n_items))

@@ -16,7 +16,7 @@ def sort_order(columns: Sequence[np.ndarray]) -> np.ndarray:
     keys, size, packed = np.zeros(n_rows, np.int64), 1, 0
     for column in columns:
         digits, base = _digits(column)
-        if size * base >= ROOM:
+        if size * base * (2 * n_rows if packed > 1 else 1) >= ROOM:  # leaves `sort_keys` its room
             break
         keys *= base
         keys += digits

@@ -5,7 +5,23 @@ import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
-NULLS = frozenset({"\\N", "NULL", "(null)", "(NULL)", "[NULL]", "<null>", "#N/A", "<NA>", "#REF!", "#VALUE!"})
+NULLS = frozenset(
+    {
+        "\\N",
+        "NULL",
+        "(null)",
+        "(NULL)",
+        "[NULL]",
+        "<null>",
+        "#N/A",
+        "<NA>",
+        "#REF!",
+        "#VALUE!",
+        "#DIV/0!",
+        "#NAME?",
+        "#NUM!",
+    }
+)
 # These may be names among other names, as the gene NA is.
 NULLS_AMONG_NUMBERS = frozenset(
     spell(word)
@@ -14,9 +30,10 @@ NULLS_AMONG_NUMBERS = frozenset(
 )
 EXACT = 2**53  # a float64 holds every integer below this
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\u00ad"
-_DIGITS = re.compile(r"-?[0-9]+(\.0+)?")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 # An exponent needs a point or a plus, since 12e45 may be a hash.
 _FLOAT = re.compile(r"-?(?:(?:0|[1-9][0-9]*)\.0+|([0-9](?:[.,][0-9]+[eE]\+?|[eE]\+))[0-9]{1,3})")
+_GROUPED = re.compile(r"0?|[1-9][0-9]{0,2}(?:[,'\s][0-9]{3})*")
 _MAY_BE_FLOAT = re.compile(r"[.,+][0-9]")
 
 
@@ -40,12 +57,19 @@ def respelled(texts: Sequence[str]) -> list[str | None]:
     return list(texts if joined.isascii() and not _MAY_BE_FLOAT.search(joined) else map(canonical, texts))
 
 
+def ungrouped(texts: list[str]) -> list[str]:
+    """Without the commas or spaces between thousands, if a spreadsheet has put them in all long numbers."""
+    if all(map(_GROUPED.fullmatch, texts)):
+        return [re.sub("[^0-9]", "", text) for text in texts]
+    return texts
+
+
 def nulls_among(texts: Sequence[str]) -> frozenset[str]:
     """Those of a column's values that stand for a blank."""
     found, doubtful = NULLS.intersection(texts), NULLS_AMONG_NUMBERS.intersection(texts)
     if doubtful - found:
         others = [text for text in texts if text and text not in found and text not in doubtful]
         are_text = len({text.lstrip("0") for text in others}) < len(set(others))  # 007 beside 7
-        if others and not are_text and all(map(_DIGITS.fullmatch, others)):
+        if others and not are_text and all(map(_NUMBER.fullmatch, others)):
             return found | doubtful
     return found

@@ -1,7 +1,7 @@
 """A column of times, read by one rule: as dates, in seconds since 1970 in UTC, or as plain numbers."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +9,15 @@ import numpy as np
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph import dates
 from dualhgcn_np.graph.ids import is_null, quote
+from dualhgcn_np.graph.spans import SpanCollector, Spans
 
 UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 ORDERS = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}  # where Y, m and d stand
-PLAIN, TIME_OF_DAY = "number", "time of day"
+PLAIN, EXCEL, TIME_OF_DAY = "number", "excel", "time of day"
+EXCEL_1970, EXCEL_YEARS = 25_569, (32_874, 73_051)  # a spreadsheet counts days; 1990 and 2100
+WORDS = (*ORDERS, *UNITS, EXCEL, PLAIN)
 UNIX = 631_152_000, 4_102_444_800  # 1990 and 2100
 CALENDAR = -62_135_596_800, 253_402_300_800  # the years 1 and 10000
-BATCH_BYTES = 1 << 20
 NUMBER = -1  # the code of a row that holds one
 # A spreadsheet's 1.70407E+12 is left out: it has lost the hours.
 _NUMBER = re.compile(rb"\s*(?!0[.,]0{1,5}E\+)[-+]?(0+\.?0*|\.0+|0+,0{1,2}|0{4,},0+)([eE][-+]?0+)?\s*")
@@ -37,13 +39,6 @@ def looks_like_time(text: str) -> bool:
         return from_numbers(np.array([float(text)]))[1]
     except ValueError:
         return is_date(text) or is_time_of_day(text)
-
-
-def is_number(text: str) -> bool:
-    try:
-        return bool(np.isfinite(float(text)))
-    except ValueError:
-        return False
 
 
 def from_numbers(numbers: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -81,12 +76,12 @@ class Times(NamedTuple):
     time_format: str | None = None
 
 
-class TimeColumn:
+class TimeColumn(SpanCollector):
     """Collects times as text or as arrays. `time_format` must fit, and `remembered` only settles doubts."""
 
     def __init__(self, time_format: str | None = None, remembered: str | None = None) -> None:
         self._format, self._is_strict = time_format or remembered, time_format is not None
-        self._pending = bytearray()
+        super().__init__()
         self._values: list[np.ndarray] = []
         self._codes: list[np.ndarray] = []  # NUMBER, 0 for a settled date, or as `dates.read_dates` gives
         self._unreadable: dict[int, str] = {}
@@ -95,20 +90,14 @@ class TimeColumn:
             self._patterns = [dates.clock_pattern()]
         elif self._format is not None and "%" in str(self._format):
             self._patterns = [dates.format_pattern(self._format)]
-        elif self._format not in (None, PLAIN, *UNITS, *ORDERS):
+        elif self._format not in (None, *WORDS):
             raise InputError(
-                f"the time format must be like %d/%m/%Y or one of {', '.join([*ORDERS, *UNITS, PLAIN])}, "
+                f"the time format must be like %d/%m/%Y or one of {', '.join(WORDS)}, "
                 f"not {quote(self._format)}"
             )
 
-    def extend(self, cells: Iterable[str]) -> None:
-        """Add at least one cell. None may hold a NUL."""
-        self._pending += ("\0".join(cells) + "\0").encode(errors="replace")
-        if len(self._pending) >= BATCH_BYTES:
-            self._read_pending()
-
     def add(self, column: np.ndarray) -> None:
-        self._read_pending()
+        self.flush()
         if column.dtype.kind == "M":
             self._append((column.astype("M8[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s"), 0)
         elif column.dtype.kind in "iuf" and not (self._patterns and self._is_strict):
@@ -120,22 +109,17 @@ class TimeColumn:
         else:
             for start in range(0, len(column), 10_000):
                 cells = column[start : start + 10_000].tolist()
-                self.extend(
-                    (cell if type(cell) is str else "" if is_null(cell) else str(cell)).replace("\0", "?")
-                    for cell in cells
-                )
+                texts = (cell if type(cell) is str else "" if is_null(cell) else str(cell) for cell in cells)
+                self.extend([text.replace("\0", "?") for text in texts])
 
     def _append(self, values: np.ndarray, codes: np.ndarray | int) -> None:
         self._values.append(values)
         self._codes.append(np.broadcast_to(np.asarray(codes, np.int32), values.shape))
 
-    def _read_pending(self) -> None:
-        if not self._pending:
-            return
-        text, self._pending = bytes(self._pending), bytearray()
-        values, codes = np.full(text.count(0), np.nan), np.zeros(text.count(0), np.int32)
+    def _take(self, spans: Spans) -> None:
+        values, codes = np.full(len(spans.starts), np.nan), np.zeros(len(spans.starts), np.int32)
         only_format = self._is_strict and self._patterns
-        for shape, rows, cells in dates.by_shape(text):
+        for shape, rows, cells in dates.by_shape(spans):
             if match := dates.first_match(self._patterns, shape):
                 values[rows], codes[rows] = dates.read_dates(match, cells)
             elif only_format:
@@ -145,13 +129,18 @@ class TimeColumn:
             elif match := dates.first_match(dates.usual_patterns(), shape):
                 values[rows], codes[rows] = dates.read_dates(match, cells)
         if len(bad := np.flatnonzero(np.isnan(values))) and len(self._unreadable) < 10_000:
-            texts, before = text.decode().split("\0"), sum(map(len, self._values))
-            self._unreadable |= {before + row: texts[row].strip() for row in bad.tolist()}
+            before = sum(map(len, self._values))
+            self._unreadable |= {before + row: spans.text(row).strip() for row in bad.tolist()}
         self._append(values, codes)
 
-    def finish(self, place: Callable[[int], str], keep: np.ndarray | None = None) -> Times:
-        """The times of the rows that `keep` marks. `place` says where a row stands, for messages."""
-        self._read_pending()
+    def finish(
+        self, place: Callable[[int], str], keep: np.ndarray | None = None, named_date: bool = False
+    ) -> Times:
+        """The times of the rows that `keep` marks. `place` says where a row stands, for messages.
+
+        In a column that is `named_date`, numbers such as 45322 are a spreadsheet's dates.
+        """
+        self.flush()
         values, codes = np.concatenate(self._values), np.concatenate(self._codes)
         self._values, self._codes = [], []
         if keep is not None:
@@ -173,6 +162,12 @@ class TimeColumn:
             numbers = values if is_number.all() else values[is_number]
             if self._format in UNITS:
                 numbers = numbers / UNITS[self._format]
+            elif self._format == EXCEL or (
+                named_date
+                and self._format != PLAIN
+                and EXCEL_YEARS[0] < numbers.min() <= numbers.max() < EXCEL_YEARS[1]
+            ):
+                numbers = np.round((numbers - EXCEL_1970) * dates.DAY)
             else:
                 numbers, dated = (numbers, False) if self._format == PLAIN else from_numbers(numbers)
             refuse(is_number & (not dated and not is_number.all()), "is a plain number among dates")

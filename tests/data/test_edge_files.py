@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from dualhgcn_np import InputError, MultiplexGraph, read_edges
 from dualhgcn_np.data.reading import (
+    lines,
     read_attributes,
     read_ids,
     read_labels,
     read_pairs,
+    rows,
     text_column,
     text_table,
 )
@@ -168,7 +170,7 @@ def test_counts_and_types(file):
 
 
 def test_commas_within_values_do_not_pass_for_the_delimiter(file):
-    assert triples(read_edges(file("a;x;4,5\nb;x;3,5\n"))) == {("a", "x", "4,5"), ("b", "x", "3,5")}
+    assert triples(read_edges(file("a;x;4,5\nb;x;3,5\n"))) == {("a", "x", "4.5"), ("b", "x", "3.5")}
     assert triples(read_edges(file("Li, J\tx\nLi, J\ty z\n"))) == {
         ("Li, J", "x", "edge"),
         ("Li, J", "y z", "edge"),
@@ -204,7 +206,7 @@ def test_several_files(file):
 
 
 def test_a_long_file_gives_the_graph_of_its_columns(file, monkeypatch):
-    monkeypatch.setattr(text_column, "BATCH_BYTES", 20_000)
+    monkeypatch.setattr(text_column, "BATCH_WORDS", 500)
     rng = np.random.default_rng(0)
     users = [f"{'é' * (n % 23)}{n}" for n in rng.integers(9_000, size=30_000)]
     items, types = (list(map(str, rng.integers(n, size=30_000))) for n in (500, 12))
@@ -215,6 +217,24 @@ def test_a_long_file_gives_the_graph_of_its_columns(file, monkeypatch):
     assert everything(read_edges(file(text))) == everything(MultiplexGraph.from_edges(users, items, types))
     with pytest.raises(InputError, match="line 30001 has 2 fields"):
         read_edges(file(text + "a,b\n" + text))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "odd",
+    ["", ",,", " , ,", "User,Item,Time", ",x,5", '"a\n\n,b",x,5', '"a","x",5', "a,x,5,", "\u00e9 , x,5 "],
+)
+def test_plain_stretches_are_read_as_the_first_rows_are(file, monkeypatch, odd, end):
+    plain = [f"u{n},{n % 7},{n}" for n in range(60)]
+    text = end.join(["user,item,time", *plain, odd, *plain, odd, *plain, "Total,9,9", ""])
+    expected = everything(read_edges(file(text)))
+    monkeypatch.setattr(text_table, "HEAD_ROWS", 5)
+    monkeypatch.setattr(rows, "EARLY_LINES", 5)
+    monkeypatch.setattr(lines, "FIRST_CHUNK", 30)
+    monkeypatch.setattr(lines, "LARGEST_CHUNK", 50)
+    assert everything(read_edges(file(text))) == expected
+    with pytest.raises(InputError, match=f"line {len(text.splitlines()) - 5}: the time 'x'"):
+        read_edges(file("u55,6,x".join(text.rsplit("u55,6,55", 1))))
 
 
 PIECES = [

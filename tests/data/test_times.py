@@ -47,7 +47,7 @@ def test_dates_as_people_write_them(read, form):
 
 
 def test_zones_and_widths_may_vary_over_many_batches(read, monkeypatch):
-    monkeypatch.setattr(times, "BATCH_BYTES", 100)
+    monkeypatch.setattr(times.TimeColumn, "BATCH_BYTES", 100)
     cells = ["1970-01-02T01:00+01:00", " 1970/1/2 ", "1/1/1970 7:00 PM EST", "1970-01-01 18:30:00.000 -0530"]
     assert read([*cells * 200, "1/13/1970"]) == [86_400] * 800 + [12 * 86_400]
 
@@ -64,6 +64,12 @@ def test_other_numbers_give_an_order(file, read):
     assert not read_edges(file("user,item,time\na,x,3\n")).dated
     assert not read_edges(file("user,item,time\na,x,1704067200\n"), time_format="number").dated
     assert read([5000], time_format="ms") == [5]
+
+
+def test_a_spreadsheets_days(file, read):
+    assert read([25_570.5], time_format="excel") == [1.5 * 86_400]
+    assert read([45_292]) == [45_292]
+    assert read_edges(file("user,item,date\na,x,45292\n")).events.times.tolist() == [1_704_067_200]
 
 
 def test_day_or_month_is_asked_once(file, read):

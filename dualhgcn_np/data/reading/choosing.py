@@ -142,7 +142,7 @@ def _holds_times(table: Table, column: int, free: list[int], missing: int) -> bo
     """Where an id is expected, a long number is a time only if it is first and nearly always another."""
     if len(free) <= missing or column not in free[:missing]:
         return len(free) > missing and roles.holds_times(table, column)
-    values = table.values(column)
+    values = table.values(column, stop=5 * roles.SAMPLE)
     varies = column == free[0] and len(set(values)) > max(0.9 * len(values), 20)
     return roles.holds_times(table, column, numbers=varies)
 

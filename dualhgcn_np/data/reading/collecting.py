@@ -1,5 +1,6 @@
 """The rows of several tables, joined into one graph."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
@@ -41,9 +42,8 @@ class Collected:
             )
         self._timed, cells = timed, table.read(columns, {role: self._times[role] for role in timed})
         for side in SIDES:
-            values, rows = cells.pop(side)
-            ids, codes = coded_ids(values, side, table.name)
-            self._parts[side].append((ids, codes := codes[rows]))
+            ids, codes = cells.pop(side).ids(side, table.name)
+            self._parts[side].append((ids, codes))
         self._starts.append(self._starts[-1] + len(codes))
         values, rows = cells.get("type") or Cells(object_array([only_type]), np.zeros(len(codes), np.int32))
         names, types = distinct_values(values)
@@ -73,8 +73,10 @@ class Collected:
         if skipped := int(np.count_nonzero(~keep)):
             users, items, types = (_taken(coded, keep) for coded in (users, items, types))
             amounts = amounts[keep]
+        named_date = bool(re.search("date|stamp", str(columns.get("time")).lower()))
         parts = [
-            self._times[role].finish(self._place, keep if skipped else None) for role in self._timed or ()
+            self._times[role].finish(self._place, keep if skipped else None, named_date)
+            for role in self._timed or ()
         ]
         times, dated, time_format = parts[0] if parts else Times(None)
         if times is not None and parts[1:] and parts[1].values is not None:

@@ -1,7 +1,7 @@
 """Tables that have typed columns: Parquet files, pandas, Polars and Arrow tables, and dicts of columns."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from dualhgcn_np.data.arrow import arrow_module
 from dualhgcn_np.data.reading.table import Cells, Table
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.ids import as_column, is_null
+from dualhgcn_np.graph.ids import as_column, is_null, object_array
 from dualhgcn_np.graph.times import TimeColumn
 
 HEAD_ROWS = 1_000
@@ -48,19 +48,41 @@ class FrameTable(Table):
         self._column = column
 
     def whole(self, columns: Sequence[int]) -> list[np.ndarray]:
-        found = [as_column(self._column(n), f"the values of {self.name}") for n in columns]
+        return [as_column(column, f"the values of {self.name}") for column in self._columns(columns)]
+
+    def read(self, columns: Mapping[str, int], times: Mapping[str, TimeColumn]) -> dict[str, Cells]:
+        found = dict(zip(columns, self._columns(columns.values()), strict=True))
+        for role, collector in times.items():
+            collector.add(as_column(found.pop(role), f"the times of {self.name}"))
+        return {role: _cells(column, f"the {role}s of {self.name}") for role, column in found.items()}
+
+    def _columns(self, columns: Iterable[int]) -> list[Any]:
+        found = list(map(self._column, columns))
         if len(set(map(len, found))) > 1:
             raise InputError(f"the columns of {self.name} must be of equal length")
         return found
 
-    def read(self, columns: Mapping[str, int], times: Mapping[str, TimeColumn]) -> dict[str, Cells]:
-        found = dict(zip(columns, self.whole(list(columns.values())), strict=True))
-        for role, collector in times.items():
-            collector.add(found.pop(role))
-        return {role: Cells(values, slice(None)) for role, values in found.items()}
-
     def place(self, row: int) -> str:
         return f"{self.name}, row {row} (from 0)"
+
+
+def _cells(column: Any, what: str) -> Cells:
+    """A library numbers its text much faster than Python could. -1 is a null, and the last value."""
+    dtype = str(getattr(column, "type", getattr(column, "dtype", ""))).lower()
+    is_text = dtype.startswith(("str", "large_str", "cat", "enum")) or isinstance(next(iter(column)), str)
+    if is_text and hasattr(column, "factorize"):  # pandas
+        rows, values = column.factorize()
+    elif dtype in ("string", "large_string") and hasattr(column, "combine_chunks"):  # Arrow
+        encoded = column.dictionary_encode().combine_chunks()
+        rows, values = encoded.indices.fill_null(-1), encoded.dictionary
+    elif is_text and hasattr(column, "replace_strict"):  # Polars
+        values = (column := column.cast(str)).drop_nulls().unique()
+        rows = column.replace_strict(values, np.arange(len(values)), default=-1)
+    else:
+        values = None
+    if values is None or not set(map(type, texts := as_column(values, what).tolist())) <= {str}:
+        return Cells(as_column(column, what), slice(None))
+    return Cells(object_array([*texts, ""]), np.asarray(rows))
 
 
 def _text(value: Any) -> str:

@@ -14,7 +14,7 @@ from dualhgcn_np.data.reading.sources import open_table
 from dualhgcn_np.data.reading.table import Row, Table
 from dualhgcn_np.data.reading.text_table import TextTable
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.ids import coded_ids, object_array, quote_some, sort_text
+from dualhgcn_np.graph.ids import object_array, quote_some, sort_text
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 log = logging.getLogger("dualhgcn_np")
@@ -135,10 +135,7 @@ def _read_list(
 
 
 def _filled_rows(table: Table, columns: Mapping[str, int]) -> dict[str, np.ndarray]:
-    coded = {}
-    for role, (values, rows) in table.read(columns, {}).items():
-        ids, codes = coded_ids(values, role, table.name)
-        coded[role] = ids, codes[rows]
+    coded = {role: cells.ids(role, table.name) for role, cells in table.read(columns, {}).items()}
     keep = np.all([codes >= 0 for _, codes in coded.values()], axis=0)
     if not keep.all():
         log.warning(f"{table.name}: skipped {np.count_nonzero(~keep):,} rows with a blank cell")

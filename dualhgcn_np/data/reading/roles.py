@@ -58,9 +58,9 @@ def names_ids(table: Table, column: int) -> bool:
 
 def is_row_number(table: Table, column: int) -> bool:
     """Distinct whole numbers under a name such as id or index, or under none as pandas and R write them."""
-    values = table.values(column)
     if not table.header or not _ROW_NUMBER.fullmatch(word(table.header[column])):
         return False
+    values = table.values(column)
     return all(map(str.isdecimal, values)) and len(set(values)) == len(values) > 0
 
 
@@ -83,7 +83,7 @@ def may_be_event_time(table: Table, column: int) -> bool:
 
 def may_be_type(table: Table, column: int) -> bool:
     """Not dates, and not a number or a key for each row."""
-    values = table.values(column)
+    values = table.values(column, stop=SAMPLE)
     if holds_times(table, column) or (column == 0 and is_row_number(table, column)):
         return False
     if len(set(values)) < len(values) or len(values) < 3:

@@ -6,16 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualhgcn_np.graph.ids import coded_ids, coded_texts
 from dualhgcn_np.graph.times import TimeColumn
 
 Row = list[str]
 
 
 class Cells(NamedTuple):
-    """The column `values[rows]`. A file's has each of its values once, so that work on them is done once."""
+    """The column `values[rows]`: distinct texts and positions among them, or any values and a whole slice."""
 
     values: np.ndarray
     rows: np.ndarray | slice
+
+    def ids(self, side: str, source: str) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted distinct ids, and each row's position among them, or -1 for a null."""
+        if isinstance(self.rows, np.ndarray):
+            ids, codes = coded_texts(self.values.tolist(), side, source)
+        else:
+            ids, codes = coded_ids(self.values, side, source)
+        return ids, codes[self.rows]
 
 
 def name_key(cell: str) -> str:

@@ -2,37 +2,56 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, compress, islice
+from typing import Any
 
 import numpy as np
 
 from dualhgcn_np.data.cells import read_cells
-from dualhgcn_np.data.reading.rows import Block, is_blank, take
+from dualhgcn_np.data.reading.lines import Chunk
+from dualhgcn_np.data.reading.rows import Block, columns_of, is_blank, rows_of
 from dualhgcn_np.data.reading.table import Cells, Row, Table, name_key
-from dualhgcn_np.data.reading.text_column import TextColumn
+from dualhgcn_np.data.reading.text_column import TextColumn, words_of
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.edge_types import check_type_count
 from dualhgcn_np.graph.ids import object_array
-from dualhgcn_np.graph.limits import require_memory
+from dualhgcn_np.graph.limits import MAX_LINE, require_memory
+from dualhgcn_np.graph.spans import Spans
 from dualhgcn_np.graph.times import TimeColumn
 
 log = logging.getLogger("dualhgcn_np")
 
-HEAD_BLOCKS = 48  # about 10,000 rows
+HEAD_ROWS = 10_000
 ROWS_PER_MEMORY_CHECK = 1 << 20
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_SPELLINGS = (
+    str,
+    str.lower,
+    str.upper,
+    str.title,
+    "\ufeff{}".format,
+    '\ufeff"{}"'.format,
+    "{} ".format,
+    " {}".format,
+)
 
 
 class TextTable(Table):
     """`head_lines` has the line of each row of `head`."""
 
-    def __init__(self, name: str, delimiter: str, blocks: Iterator[Block]) -> None:
-        first = take(blocks, HEAD_BLOCKS, lambda block: sum(map(len, map(",".join, block[1]))))
-        rows = [row for _, block in first for row in block]
-        filled = list(map(str.strip, map("".join, rows)))
-        super().__init__(name, list(compress(rows, filled)), None)
-        self.head_lines = list(compress(chain.from_iterable(lines for lines, _ in first), filled))
+    def __init__(self, name: str, delimiter: str, blocks: Iterator[Block | Chunk]) -> None:
+        super().__init__(name, [], None)
+        self.head_lines: list[int] = []
+        size = 0
+        for block in blocks:
+            for lines, rows in rows_of(block, delimiter):
+                filled = list(map(str.strip, map("".join, rows)))
+                self.head += compress(rows, filled)
+                self.head_lines += compress(lines, filled)
+                size += sum(map(len, filled)) + sum(map(len, rows))
+            if len(self.head) >= HEAD_ROWS or size > MAX_LINE:
+                break
         self.delimiter, self.header_is_guess, self._rest = delimiter, False, blocks
         self._lines: list[Sequence[int]] = []
 
@@ -49,7 +68,7 @@ class TextTable(Table):
     def whole(self, columns: Sequence[int]) -> list[np.ndarray]:
         found: list[list[str]] = [[] for _ in columns]
         first = self.filled_columns()[0]
-        for block in self._blocks([first], first + 1):
+        for _, block in self._blocks([first], first + 1):
             for column, cells in zip(columns, found, strict=True):
                 cells += block[column]
         return [object_array(read_cells(cells)) for cells in found]
@@ -62,11 +81,12 @@ class TextTable(Table):
             check_type_count(
                 list(set(self.values(columns["type"]))), f"column {columns['type'] + 1} of {self.name}"
             )
-        for block in self._blocks(ids, 1 + max(n for role, n in columns.items() if role != "amount")):
+        needed = 1 + max(n for role, n in columns.items() if role != "amount")
+        for count, block in self._blocks(ids, needed, as_spans=columns.values()):
             for column, collector in collectors:
                 collector.extend(block[column])
-            n_rows += len(block[0])
-            if n_rows % ROWS_PER_MEMORY_CHECK < len(block[0]):
+            n_rows += count
+            if n_rows % ROWS_PER_MEMORY_CHECK < count:
                 size = sum(column.size for column in texts.values())
                 require_memory(80.0 * n_rows + 4.0 * size, f"the first {n_rows:,} rows")
         found = {}
@@ -78,52 +98,58 @@ class TextTable(Table):
     def place(self, row: int) -> str:
         return f"{self.name}, line {next(islice(chain.from_iterable(self._lines), row, None))}"
 
-    def _blocks(self, ids: Sequence[int], needed: int) -> Iterator[list[tuple[str, ...]]]:
-        """The columns of the rows of data, a few at a time. Every row must have `needed` fields."""
+    def _blocks(
+        self, ids: Sequence[int], needed: int, as_spans: Iterable[int] = ()
+    ) -> Iterator[tuple[int, Any]]:
+        """Some rows of data at a time: how many, and their columns. Every row must have `needed` fields.
+
+        Where no row needs a closer look, only the columns in `as_spans` come, as `Spans`.
+        """
         if not self.head:
             return
         width, (least, most) = len(self.first_row), self._allowed_widths(needed)
-        spellings = (
-            str,
-            str.lower,
-            str.upper,
-            str.title,
-            "\ufeff{}".format,
-            '\ufeff"{}"'.format,
-            "{} ".format,
+        suspects = {"", " ", "\t", *(spell(name) for name in self.header or () for spell in _SPELLINGS)}
+        marks, watched = (
+            _marks(Spans.of(("\0".join(suspects) + "\0").encode())),
+            ids[: 1 + self.header_is_guess],
         )
-        suspects = {"", "\t", *(spell(name) for name in self.header or () for spell in spellings)}
-        for lines, rows in self._without_total(chain([(self.head_lines, self.head)], self._rest)):
-            if set(map(len, rows)) != {width} or width < least:
-                lines, rows = self._evened(lines, rows, width, least, most)
-            cells = list(zip(*rows, strict=False))
-            if rows and not all(suspects.isdisjoint(cells[n]) for n in ids[: 1 + self.header_is_guess]):
-                keep = [
-                    self._is_data(row, line, ids, suspects) for line, row in zip(lines, rows, strict=True)
-                ]
-                lines, cells = list(compress(lines, keep)), list(zip(*compress(rows, keep), strict=False))
-            if lines:
-                self._lines.append(lines)
-                yield cells
+        for block in self._without_total(chain([(self.head_lines, self.head)], self._rest)):
+            if as_spans and isinstance(block[1], str) and width >= least:
+                spans = columns_of(block, self.delimiter, width, as_spans)
+                if spans and not any(np.isin(_marks(spans[n]), marks).any() for n in watched):
+                    self._lines.append(block[0])
+                    yield len(block[0]), spans
+                    continue
+            for lines, rows in rows_of(block, self.delimiter):
+                if set(map(len, rows)) != {width} or width < least:
+                    lines, rows = self._evened(lines, rows, width, least, most)
+                cells = list(zip(*rows, strict=False))
+                if rows and not all(suspects.isdisjoint(cells[n]) for n in watched):
+                    keep = [self._is_data(row, n, ids, suspects) for n, row in zip(lines, rows, strict=True)]
+                    lines, cells = list(compress(lines, keep)), list(zip(*compress(rows, keep), strict=False))
+                if lines:
+                    self._lines.append(lines)
+                    yield len(lines), cells
 
-    def _without_total(self, blocks: Iterator[Block]) -> Iterator[Block]:
+    def _without_total(self, blocks: Iterator[Any]) -> Iterator[Any]:
         """A last row that starts with Total is a spreadsheet's, unless earlier rows start so too."""
-        lines, rows = next(blocks)
+        last, nothing = next(blocks), f"{self.delimiter} \t\r\n"
         for block in blocks:
-            if not all(map(is_blank, block[1])):
-                yield lines, rows
-                lines, rows = block
-        last = next(n for n in reversed(range(len(rows))) if not is_blank(rows[n]))
-        first = rows[last][0].strip()
-        if (
-            self.header
-            and _TOTAL.fullmatch(first)
-            and first not in self.values(0, stop=-1)
-            and len(self.head) > 1
-        ):
-            log.info(f"{self.name}: ignored the totals on line {lines[last]}")
-            lines, rows = lines[:last], rows[:last]
-        yield lines, rows
+            if block[1].lstrip(nothing) if isinstance(block[1], str) else not all(map(is_blank, block[1])):
+                yield last
+                last = block
+        if isinstance(last[1], str) and not _TOTAL.search(last[1].rstrip(nothing)[-1000:]):
+            yield last
+            return
+        rows = [pair for block in rows_of(last, self.delimiter) for pair in zip(*block, strict=True)]
+        line, (first, *_) = next(pair for pair in reversed(rows) if not is_blank(pair[1]))
+        is_lone = (
+            len(self.head) > 1 and _TOTAL.fullmatch(first.strip()) and first not in self.values(0, stop=-1)
+        )
+        if self.header and is_lone:
+            log.info(f"{self.name}: ignored the totals on line {line}")
+            last = [n for n, _ in rows if n < line], [row for n, row in rows if n < line]
+        yield last
 
     def _allowed_widths(self, needed: int) -> tuple[int, float]:
         """One uneven row is damage. Several early ones show a program that leaves out empty last fields, or,
@@ -167,3 +193,8 @@ class TextTable(Table):
                 "pass --header or --no-header"
             )
         return True
+
+
+def _marks(cells: Spans) -> np.ndarray:
+    """A number for each cell, from its first bytes and its length. Equal cells have equal marks."""
+    return np.asarray(words_of(cells, slice(None), 1)[:, 0].view(np.int64) + (cells.lengths << 56))
