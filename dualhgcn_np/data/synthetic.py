@@ -5,12 +5,14 @@ import numpy as np
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.ids import object_array
 from dualhgcn_np.graph.limits import MAX_EDGES, MAX_NODES, require_at_most, require_memory
-from dualhgcn_np.graph.matrices import run_starts
 from dualhgcn_np.graph.multiplex import MultiplexGraph, from_codes
+from dualhgcn_np.graph.sorting import begins_run, sort_order
 
 DEPARTMENTS = ("book", "game", "lamp", "shoe", "tent", "tool", "vase", "wine")
 ITEMS_PER_SHELF = 40
 START, DAY = 1_704_067_200.0, 86_400.0  # 1 January 2024
+DAYS, MINUTE = 90, 60.0
+TYPES, BUY = ("view", "cart", "buy"), 2
 
 
 def generate_shop(
@@ -22,6 +24,10 @@ def generate_shop(
     shelves, browses their department, and sometimes follows the crowd. A viewed item may go to the cart and
     then be bought, more often if it is from a favourite shelf. Degrees are skewed on both sides, and every
     node has an edge if `edges` is at least twice users + items.
+
+    Time matters too. Each shelf has a season, and some items are launched and then fade. A user looks along a
+    shelf in one session, may buy days after filling the cart, and buys what runs out again. These repeats are
+    events beyond `edges`.
     """
     if min(users, items, edges) < 1 or edges > users * items:
         raise InputError("a shop needs at least one user, item and edge, and at most users × items edges")
@@ -49,12 +55,18 @@ def generate_shop(
         steps[np.argmin(steps)] = 3
     pair = np.repeat(np.arange(len(user)), steps)[:edges]
     step = np.arange(edges) - (np.cumsum(steps) - steps)[pair]
-    times = START + np.floor(90 * DAY * rng.random(len(user)))[pair] + 600 * step
+    viewed = shop.view_times(user, item)
+    carted = viewed + rng.uniform(0.5, 2, len(user)) * MINUTE
+    later = carted + rng.exponential(2 * DAY, len(user)) * (rng.random(len(user)) < 0.5) + 10 * MINUTE
+    bought = np.where(later < DAYS * DAY, later, carted + 10 * MINUTE)
+    again, moments = shop.repeats(pair[step == BUY], item, bought)
+    times = START + np.floor(np.append(np.stack([viewed, carted, bought])[step, pair], moments))
+    pair, step = np.append(pair, again), np.append(step, np.full(len(again), BUY))
     departments = np.array(DEPARTMENTS, object)[shop.department_of[shop.shelf_of]].tolist()
     return from_codes(
         (_names(["user"] * users), user[pair]),
         (_names(departments), item[pair]),
-        (("view", "cart", "buy"), step),
+        (TYPES, step),
         times,
         dated=True,
     )
@@ -67,11 +79,11 @@ def _names(prefixes: list[str]) -> np.ndarray:
 
 def _distinct(keys: np.ndarray) -> np.ndarray:
     keys.sort()
-    return np.asarray(keys[run_starts(keys)])
+    return np.asarray(keys[begins_run([keys])])
 
 
 class _Shop:
-    """Tastes and popularity. A view is the key user × items + item."""
+    """Favourites, popularity and seasons. A view is the key user × items + item."""
 
     def __init__(self, users: int, items: int, rng: np.random.Generator) -> None:
         self.users, self.items, self.rng = users, items, rng
@@ -109,3 +121,31 @@ class _Shop:
         starts = np.searchsorted(self.favourites[fans, 0], np.arange(len(self.shelf_starts)))
         fan = fans[self._skewed(starts[self.shelf_of], starts[self.shelf_of + 1], 1) % self.users]
         return _distinct(np.concatenate([by_user, fan * self.items + np.arange(self.items)]))
+
+    def view_times(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """Seconds since the shop opened, for each pair."""
+        rng, last = self.rng, DAYS * DAY - 120 * MINUTE
+        order = sort_order([user, item])
+        user, item = user[order], item[order]
+        shelf = self.shelf_of[item]
+        begins = begins_run([user, shelf]) | (rng.random(len(user)) < 0.2)
+        session, firsts = np.cumsum(begins) - 1, np.flatnonzero(begins)
+        seasons = rng.uniform(0, last, len(self.department_of))[shelf[firsts]]
+        spread = np.where(rng.random(len(firsts)) < 0.5, 10 * DAY, 100 * DAY)
+        starts = (seasons + spread * rng.standard_normal(len(firsts))) % last
+        times = starts[session] + 3 * MINUTE * np.minimum(np.arange(len(user)) - firsts[session], 30)
+        launches = np.where(rng.random(self.items) < 0.2, rng.uniform(0, last - 3 * DAY, self.items), 0)[item]
+        since_launch = rng.exponential(7 * DAY, len(user)) % (last - launches)
+        times[order] = np.where(launches > 0, launches + since_launch, times)
+        return np.asarray(times)
+
+    def repeats(
+        self, pairs: np.ndarray, item: np.ndarray, bought: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The pair and the time of each further purchase. A quarter of the items run out in 2 to 4 weeks."""
+        rng = self.rng
+        lasts = np.where(rng.random(self.items) < 0.25, rng.uniform(14, 28, self.items) * DAY, np.inf)
+        gaps = lasts[item[pairs], None] * rng.uniform(0.8, 1.2, (len(pairs), 4))
+        times = bought[pairs, None] + gaps.cumsum(axis=1)
+        rows, nth = np.nonzero(times < DAYS * DAY)
+        return pairs[rows], times[rows, nth]

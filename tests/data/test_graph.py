@@ -168,3 +168,16 @@ def test_the_generated_shop_has_the_sizes_asked_for(sizes):
     shop = generate_shop(*sizes)
     assert (shop.n_users, shop.n_items, shop.n_edges) == sizes
     assert everything(pickle.loads(pickle.dumps(shop))) == everything(generate_shop(*sizes))
+
+
+def test_the_generated_shop_has_launches_sessions_and_repeats():
+    shop = generate_shop()
+    _, items, types, times, _ = shop.events
+    days = (times - times.min()) / 86_400
+    first = np.full(shop.n_items, np.inf)
+    np.minimum.at(first, items, days)
+    assert days.max() < 90 and (first[np.bincount(items) > 50] > 30).sum() > 10
+    views = shop.events.take(types == 0)
+    in_session = (np.diff(views.users) == 0) & (np.diff(views.times) < 600)
+    assert in_session.mean() > 0.25 and (np.diff(views.items)[in_session] > 0).mean() > 0.95
+    assert (types == 2).sum() - shop.edges_per_type[2] == shop.summary()["duplicates"] > 1_000
