@@ -9,8 +9,6 @@ from dualhgcn_np.nn.parameters import Parameters
 from dualhgcn_np.nn.propagation import SummedConvolutions, UnitRows, scale
 from dualhgcn_np.nn.user_messages import UserMessages
 
-TEMPERATURE = 0.23
-LENGTH = TEMPERATURE**-0.5
 ANCHOR = 2.0  # the constant that meets the other side's bias
 
 Inputs = tuple[np.ndarray | None, np.ndarray | None]  # each side's attributes, (nodes, direction_width)
@@ -67,6 +65,7 @@ class MaskedNetwork:
         conv: str,
         intra: bool,
         inter: bool,
+        temperature: float,
     ) -> None:
         self.pairs, self.attributes, self.inter = pairs, attributes, inter
         self.dim, self.width, table = dim, direction_width(dim), pairs.table
@@ -75,8 +74,8 @@ class MaskedNetwork:
         self.parameters = Parameters(parameter_shapes(n_items, table.n_types, width, given), dtype)
         self.convolutions = SummedConvolutions(pairs, layers, conv, width)
         self.messages = UserMessages(table, pairs.roles, pairs.hidden, np.ones(table.size, dtype), intra)
-        self.unit_users = UnitRows((n_users, width), LENGTH, dtype)
-        self.unit_items = UnitRows((n_items, width), LENGTH, dtype)
+        self.unit_users = UnitRows((n_users, width), temperature**-0.5, dtype)
+        self.unit_items = UnitRows((n_items, width), temperature**-0.5, dtype)
         self._x, self._y, self._d_context = (aligned_zeros((n_items, width), dtype) for _ in range(3))
         self._ones = np.ones(n_items, dtype)
         self._columns = np.append(True, np.full(table.n_types, intra))

@@ -19,6 +19,7 @@ def migrate(archive: "Archive") -> None:
     groups = archive.array("weights.type_kinds", dtype, (None,), below=GROUPS).astype(int)
     popularity = archive.array("weights.popularity", dtype, (1 + GROUPS,))
     weights = {
+        "temperature": np.array(0.23),
         "signs": np.ones(len(groups)),
         "linking": np.ones(len(groups)),
         "strengths": archive.array("weights.kinds", dtype, (GROUPS,))[groups],

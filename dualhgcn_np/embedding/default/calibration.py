@@ -7,7 +7,7 @@ import numpy as np
 from dualhgcn_np.embedding.search import DotProductIndex
 from dualhgcn_np.embedding.validation import LIST_LENGTH, ValidationScore, list_hits, ndcg
 
-DAMPINGS = 1.0, 0.8, 0.6, 0.4, 0.2, 0.0, 1.3
+DAMPINGS = 1.0, 0.8, 0.6, 0.4, 0.2, 0.0, 1.25, 1.5
 TRENDS = 0.0, 0.25, 0.5, 1.0, 2.0
 FADINGS = (0.0, 0.0), (0.5, 0.5), (1.0, 1.0)
 SHORTLIST = 100

@@ -18,13 +18,14 @@ from dualhgcn_np.nn.masked_network import ANCHOR, MaskedNetwork, direction_width
 from dualhgcn_np.nn.masking import MaskedPairs
 from dualhgcn_np.nn.pair_table import PairTable
 
-TREND_HALF_LIFE = 0.25  # in horizons
+TREND_AGE = 0.15  # in horizons: a pair of this age counts a quarter towards its item's trend
 
 
 class MaskedLearner(Learner):
     """Beside the network's parameters it holds `constants`, which the loss does not train:
 
-    linking: whether each type is part of the hypergraph. usual_amount: the scale of the amounts.
+    linking: whether each type is part of the hypergraph. temperature: τ.
+    usual_amount: the scale of the amounts.
     fading: the two powers of `PairTable.fading`.
     biases: in the embeddings, the weights of an item's popularity term and of its trend.
     """
@@ -45,7 +46,9 @@ class MaskedLearner(Learner):
         require_memory(vectors * padded(settings.dim) * dtype.itemsize + 100 * graph.n_events, "training")
         self.settings, self._shapes = settings, self.weight_shapes(graph, settings)
         given = starting.fresh_constants(graph, settings) if start is None else start.weights
-        self.constants = {name: given[name].astype(dtype) for name in ("usual_amount", "fading", "biases")}
+        self.constants = {
+            name: given[name].astype(dtype) for name in ("temperature", "usual_amount", "fading", "biases")
+        }
         linking = starting.earned_links(graph, settings, given) if start and training else given["linking"]
         roles, self._clock = starting.type_roles(graph, settings, linking), settings.clock(graph)
         self.table = PairTable(
@@ -64,6 +67,7 @@ class MaskedLearner(Learner):
             conv=settings.conv,
             intra=settings.intra,
             inter=settings.inter,
+            temperature=float(self.constants["temperature"]),
         )
         self.parameters, self._terms = self.network.parameters, np.zeros((2, graph.n_items), dtype)
         self._fade(self.constants["fading"])
@@ -81,7 +85,13 @@ class MaskedLearner(Learner):
         width, n_types = direction_width(settings.dim), len(graph.types)
         given = graph.user_attributes is not None, graph.item_attributes is not None
         shapes = parameter_shapes(graph.n_items, n_types, width, given) | encoder_shapes(graph, width)
-        shapes |= {"linking": (n_types,), "usual_amount": (), "fading": (2,), "biases": (2,)}
+        shapes |= {
+            "linking": (n_types,),
+            "temperature": (),
+            "usual_amount": (),
+            "fading": (2,),
+            "biases": (2,),
+        }
         return shapes | {"outgoing": (graph.n_items, width)}
 
     def weights(self) -> Weights:
@@ -117,7 +127,7 @@ class MaskedLearner(Learner):
         if width < dim:
             self._terms[0] = ANCHOR * items[:, width]
             if self._clock:
-                recent = np.exp2(self.table.ages / -TREND_HALF_LIFE) * self.pairs.liked
+                recent = self.pairs.liked / np.square(1 + self.table.ages / TREND_AGE)
                 self._terms[1] = np.log1p(np.bincount(self.table.pairs.items, recent, len(items)))
             linked = self.pairs.items.degrees > 0
             self._terms -= self._terms[:, linked].sum(axis=1, keepdims=True) / max(int(linked.sum()), 1)

@@ -13,7 +13,7 @@ from dualhgcn_np.graph.clock import Clock
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.vectors import padded_copy
 from dualhgcn_np.lazy import lazy
-from dualhgcn_np.nn.masked_network import LENGTH, direction_width, user_rows
+from dualhgcn_np.nn.masked_network import direction_width, user_rows
 from dualhgcn_np.nn.masking import Roles, link_weights
 from dualhgcn_np.nn.pair_table import PairTable
 from dualhgcn_np.nn.propagation import UnitRows
@@ -37,7 +37,9 @@ class DefaultFit(Fit):
         messages = UserMessages(
             table, roles, np.zeros(table.size, np.uint8), table.fading(weights["fading"]), settings.intra
         )
-        unit = UnitRows((users.n_users, self._outgoing.shape[1]), LENGTH, table.dtype)
+        unit = UnitRows(
+            (users.n_users, self._outgoing.shape[1]), float(weights["temperature"]) ** -0.5, table.dtype
+        )
         message = messages.forward(np.arange(users.n_users), weights, self._outgoing, unit.out)
         if (inputs := encode(users, weights, "users", settings.dtype)) is not None:
             message[:, : self.width] += inputs @ weights["users.W"]

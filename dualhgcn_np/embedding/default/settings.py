@@ -26,25 +26,31 @@ class DefaultSettings(Settings):
     negative_power: float = 0.5
     positive_weight: float = 0.5
     dropout: float = 0.4
-    learning_rate: float = 0.05
+    learning_rate: float = 0.03
     weight_decay: float = 0.0
-    epochs: int = 150
+    epochs: int = 40
 
     def clock(self, graph: MultiplexGraph) -> Clock | None:
         return clock_of(graph.events.times, self.horizon if isinstance(self.horizon, float) else None)
 
     @classmethod
     def sized(cls, graph: MultiplexGraph) -> dict[str, Any]:
-        """A sparse graph needs more layers to reach as far. A small one affords more negatives and epochs."""
-        pairs, (users, items) = graph.pairs, (int(side.sum()) for side in graph.active)
+        """A sparse graph needs more layers to reach as far. A large one gets fewer epochs, in longer steps."""
+        pairs, (users, items) = graph.pairs.nnz, (int(side.sum()) for side in graph.active)
+        epochs = min(max(6_000_000 // pairs, 10), cls.epochs)
         return {
-            "layers": min(math.ceil(6 * (users + items) / pairs.nnz), 6),
-            "negatives": min(max(min(2_000_000 // users, items) // 256, 1), 4) * 256,
-            "epochs": min(max(60_000_000 // pairs.nnz, 60), cls.epochs),
+            "layers": min(math.ceil(6 * (users + items) / pairs), 6),
+            "negatives": min(max(min(1_000_000 // users, items) // 128, 1), 8) * 128,
+            "epochs": epochs,
+            "learning_rate": round(cls.learning_rate * math.sqrt(cls.epochs / epochs), 3),
         }
 
+    @property
+    def update_epochs(self) -> int:
+        return min(max(self.epochs // 2, 5), 20)
 
-PAIRS_PER_ITEM = 6  # in each step, all of whose items are updated
+
+PAIRS_PER_ITEM = 4  # in each step, all of whose items are updated
 
 
 def steps_per_epoch(graph: MultiplexGraph) -> int:

@@ -10,12 +10,13 @@ from dualhgcn_np.nn.masked_network import MaskedNetwork
 from dualhgcn_np.nn.masking import Roles
 from dualhgcn_np.nn.sparse import inverse_power, scaled
 
+PAIRS_PER_USER, TEMPERATURES = (8, 80), (0.18, 0.25)  # a long history is vaguer about the next item
 POPULARITY = 0.5
 AVOIDED_STRENGTH = -1.0
 FADING = 0.5, 0.5
 TREND = 0.5
 EARNED_SIGN = 0.5  # above which a type that came later joins the hypergraph
-SVD_PASSES = 5
+SVD_PASSES = 2
 RIDGE = 0.5
 
 
@@ -23,7 +24,9 @@ def fresh_constants(graph: MultiplexGraph, settings: DefaultSettings) -> Weights
     """The weights that the loss does not train."""
     amounts, timed = graph.events.amounts, graph.events.times is not None
     sizes = np.zeros(0) if amounts is None else np.abs(amounts[amounts != 0])
+    per_user = graph.pairs.nnz / graph.active[0].sum()
     return {
+        "temperature": np.interp(np.log(per_user), np.log(PAIRS_PER_USER), TEMPERATURES),
         "linking": ~settings.avoided(graph),
         "usual_amount": np.array(np.median(sizes) if len(sizes) else 0),
         "fading": np.array(FADING) * timed,
