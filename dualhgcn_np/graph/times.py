@@ -100,6 +100,8 @@ class TimeColumn(SpanCollector):
         self.flush()
         if column.dtype.kind == "M":
             self._append((column.astype("M8[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s"), 0)
+        elif column.dtype.kind == "m":
+            self._append(column / np.timedelta64(1, "s"), NUMBER)
         elif column.dtype.kind in "iuf" and not (self._patterns and self._is_strict):
             if column.dtype == np.float32 and np.nanmax(np.abs(column), initial=0) > 2**24:
                 raise InputError(

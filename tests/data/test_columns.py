@@ -7,7 +7,7 @@ import pytest
 
 from dualhgcn_np import InputError, read_edges
 from dualhgcn_np.data.export import write_table
-from dualhgcn_np.data.reading import as_graph, read_forbidden, read_ids, read_pairs
+from dualhgcn_np.data.reading import as_graph, holds_events, read_forbidden, read_ids, read_pairs
 from tests.data.contents import rows
 
 N = np.arange(30)
@@ -82,6 +82,22 @@ def test_a_model_remembers_its_columns(file):
         read_edges(file(text("", "iut")), known=known)
     numbered = read_edges(file(text("", "tiu")), user=3, item=2, type=1)
     assert rows(read_edges(file(text("", "tiu")), known=numbered)) == expected("uit")
+
+
+def test_a_model_takes_only_the_roles_that_it_has(file, caplog):
+    known = read_edges(file(text("user,item", "ui")))
+    assert rows(read_edges(file(text("user,item,rating,time,amount", "uitsa")), known=known)) == expected(
+        "ui"
+    )
+    assert all(f"without {role}s" in caplog.text for role in ("type", "time", "amount"))
+    timed = read_edges({"view": file(text("", "uis"))})
+    assert rows(read_edges(file(text("", "uit")), known=timed)) == expected("uit")
+
+
+def test_a_table_of_events_is_told_from_a_catalogue(file):
+    known = read_edges(file(text("ref,who", "iu")), user="who", item="ref")
+    assert holds_events({"who": [1], "sku": [2]}, known)
+    assert not holds_events({"who": [1], "age": [2]}, known)
 
 
 def test_forbidden_items_for_all_or_for_each_user(file):

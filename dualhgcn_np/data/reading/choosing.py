@@ -113,7 +113,8 @@ def _by_memory(table: Table, request: Request, open_roles: list[str], columns: d
         elif isinstance(column, str) and roles.word(column) in words:
             columns.setdefault(role, _find(table, column, by_name=True))
         elif isinstance(column, int) and not table.header and max(numbers) <= len(table.first_row):
-            columns.setdefault(role, column - 1)
+            if _may_play(table, column - 1, role):
+                columns.setdefault(role, column - 1)
         if list(columns.values()).count(columns.get(role, -1)) > 1:
             del columns[role]
 
@@ -127,15 +128,19 @@ def _by_name(table: Table, role: str, columns: dict[str, int]) -> None:
         if found == role and n not in columns.values():
             ranked.append((rank, n))
     for _, n in sorted(ranked):
-        values = table.values(n, stop=roles.SAMPLE)
-        if (
-            (role == "type" and not roles.may_be_type(table, n) and roles.word(table.first_row[n]) != role)
-            or (role == "time" and roles.holds_times_of_day(table, n))
-            or (role in ("time", "amount") and values and not any(map(str.isdigit, "".join(values))))
-        ):
-            continue
-        columns[role] = _find(table, table.first_row[n], by_name=True)
-        return
+        if _may_play(table, n, role) or roles.word(table.first_row[n]) == role == "type":
+            columns[role] = _find(table, table.first_row[n], by_name=True)
+            return
+
+
+def _may_play(table: Table, column: int, role: str) -> bool:
+    """False if the column's values plainly do not suit the role."""
+    if role == "type":
+        return roles.may_be_type(table, column)
+    if role == "time" and roles.holds_times_of_day(table, column):
+        return False
+    values = table.values(column, stop=roles.SAMPLE)
+    return role not in ("time", "amount") or not values or any(map(str.isdigit, "".join(values)))
 
 
 def _holds_times(table: Table, column: int, free: list[int], missing: int) -> bool:
@@ -157,10 +162,8 @@ def _by_position(
         raise InputError(
             f"{describe(table)}; {advice if len(table.first_row) > 1 else 'is --delimiter right?'}"
         )
-    order = [
-        role for role, column in request.remembered.items() if role in ("user", "item", "type") and column
-    ]
-    if len(missing) == 2 and "type" in request.given and order and order[:2] != missing:
+    order = [role for role, column in request.remembered.items() if column and role not in columns]
+    if len(missing) == 2 and "type" in request.given and set(order) >= set(missing) and order[:2] != missing:
         raise InputError(f"{describe(table)}, and the model's were in the order {', '.join(order)}; {advice}")
     columns |= dict(zip(missing, free, strict=False))
 

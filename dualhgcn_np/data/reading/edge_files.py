@@ -7,9 +7,11 @@ from typing import Any
 
 from dualhgcn_np.data.reading.choosing import Column, Request, account, named
 from dualhgcn_np.data.reading.collecting import SIDES, Collected
-from dualhgcn_np.data.reading.frames import is_table
+from dualhgcn_np.data.reading.frames import frame_table, is_table
 from dualhgcn_np.data.reading.layout import lay_out
+from dualhgcn_np.data.reading.roles import column_name, role_of, word
 from dualhgcn_np.data.reading.sources import open_table
+from dualhgcn_np.data.reading.table import Table
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.edge_types import ONLY_TYPE, type_name
 from dualhgcn_np.graph.multiplex import MultiplexGraph
@@ -55,9 +57,11 @@ def read_edges(
             if not table.head:
                 raise InputError(f"there are no edges in {table.name}: it is empty")
             columns = lay_out(table, request, header)
+            if known is not None:
+                columns = _used_by(known, table, columns, chosen_type=bool(type))
             accounts.setdefault(account(table, columns), []).append(table.name)
             remembered = remembered or named(table, columns)
-            events.add(table, columns if known is None else _used_by(known, columns), name or ONLY_TYPE)
+            events.add(table, columns, name or ONLY_TYPE)
     remembered |= {role: None for role, column in given.items() if column is False}
     graph = events.graph(remembered, type_separator)
     for text, names in accounts.items():
@@ -77,12 +81,28 @@ def as_graph(given: Any, known: MultiplexGraph | None = None) -> MultiplexGraph:
     return read_edges(given, known=known)
 
 
-def _used_by(known: MultiplexGraph, columns: dict[str, int]) -> dict[str, int]:
+def holds_events(given: Any, known: MultiplexGraph) -> bool:
+    """Whether this is a table with a column for users and one for items, and so no catalogue."""
+    if not is_table(given):
+        return False
+    remembered = {word(name): role for role, name in known.columns.items() if isinstance(name, str)}
+    return {remembered.get(word(name)) or role_of(name) for name in frame_table(given).first_row} >= set(
+        SIDES
+    )
+
+
+def _used_by(
+    known: MultiplexGraph, table: Table, columns: dict[str, int], chosen_type: bool
+) -> dict[str, int]:
     """Columns that the model has no use for are not read, so they cannot be refused."""
+    name = word(column_name(table, columns["type"])) if "type" in columns else "type"
+    if known.types == (ONLY_TYPE,) and name != "type" and role_of(name) and not chosen_type:
+        log.warning("the model was fitted without types, so it does not use those of the new events (--type)")
+        columns = {role: n for role, n in columns.items() if role != "type"}
     for role, own in (("time", known.events.times), ("amount", known.events.amounts)):
         if own is None and role in columns:
             log.warning(f"the model was fitted without {role}s, so it does not use those of the new events")
-            columns = {name: n for name, n in columns.items() if not name.startswith(role)}
+            columns = {other: n for other, n in columns.items() if not other.startswith(role)}
     return columns
 
 
