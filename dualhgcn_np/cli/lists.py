@@ -54,8 +54,8 @@ def id_files(arguments: argparse.Namespace) -> list[str]:
 
 
 def open_for_lists(arguments: argparse.Namespace, *other_inputs: str) -> Recommender:
-    check_table_path(arguments.output)
     model = open_recommender(arguments, *id_files(arguments), *other_inputs)
+    check_table_path(arguments.output)
     return model.set_params(n_threads=arguments.threads)
 
 

@@ -58,6 +58,11 @@ class Split:
         """The training pairs that no list holds."""
         return self.train.pairs_of(self.plan.avoided(self.train))
 
+    @property
+    def leaked(self) -> float:
+        """The share of the test pairs that are touched."""
+        return float(self.is_touched(self.test).mean())
+
     def is_repeat(self, keys: np.ndarray) -> np.ndarray:
         """Only a split in time has repeats. The paper's protocol takes them for new, which is its leak."""
         return contains(entry_keys(self.had), keys) & self.plan.in_time

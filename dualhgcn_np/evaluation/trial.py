@@ -10,6 +10,7 @@ from dualhgcn_np.embedding.paper.settings import PAPER, PaperSettings
 from dualhgcn_np.embedding.settings import resolve_threads
 from dualhgcn_np.evaluation.baselines import baseline_answers, embedding_answers
 from dualhgcn_np.evaluation.classification import Labels, class_baselines, classify
+from dualhgcn_np.evaluation.cold import cold_lists
 from dualhgcn_np.evaluation.links import score_links
 from dualhgcn_np.evaluation.lists import best_entries
 from dualhgcn_np.evaluation.maps import MAP_NODES
@@ -67,9 +68,23 @@ def run_trial(graph: MultiplexGraph, model: Any, plan: Plan, labels: Labels | No
 
 
 def _own_split_trial(graph: MultiplexGraph, model: Any, plan: Plan, repeat: int) -> Trial:
-    seeds, share = plan.seeds(repeat), plan.test_share or 0
-    found = score_types(graph, share, seeds[0])
-    return Trial({"types": found.scores}, facts={"test_pairs": found.pairs}, types=found)
+    (task,), (split_seed, seed), share = plan.tasks, plan.seeds(repeat), plan.test_share or 0
+    if task == "types":
+        found = score_types(graph, share, split_seed)
+        return Trial({task: found.scores}, facts={"test_pairs": found.pairs}, types=found)
+
+    def fit(train: MultiplexGraph) -> Recommender:
+        fitted = fit_copy(model, train, plan, seed)
+        return Recommender.from_embedding(fitted) if isinstance(fitted, DualHGCN) else fitted
+
+    wanted, side = plan.wanted(graph), "item" if task == "new-items" else "user"
+    target = None if wanted.all() else np.array(graph.types, object)[wanted]
+    rng, k = np.random.default_rng(split_seed), min(plan.k, graph.n_items)
+    users, hidden, lists = cold_lists(graph, fit, side, target, share, k, rng)
+    trial = Trial(facts={"test_pairs": hidden.nnz})
+    for method, own in lists.items():
+        trial.add_lists(task, method, users, own, hidden)
+    return trial
 
 
 def judge(questions: Questions, fitted: Any, seed: int) -> Trial:
@@ -128,7 +143,7 @@ def split_facts(questions: Questions) -> dict[str, float]:
         "tested_users": len(questions.users),
         "classified_pairs": 0 if uniform is None else len(uniform.positives),
         "repeated": float(split.is_repeat(split.test).mean()),
-        "leaked": float(split.is_touched(split.test).mean()),
+        "leaked": split.leaked,
         "dropped": split.dropped,
     }
 

@@ -100,6 +100,20 @@ def test_links_can_be_asked_of_the_future(shop, quick):
     assert list(evaluate(shop, quick, task="links").scores) == ["links"]
 
 
+def test_new_items_and_users_are_found_by_their_attributes(shop, departments):
+    favourites = np.array(departments[1])[shop.pairs.toarray().argmax(axis=1)]
+    graph = shop.with_attributes(
+        users={"user": shop.user_ids, "likes": favourites},
+        items={"item": shop.item_ids, "shelf": departments[1]},
+    )
+    for task, by_chance in (("new-items", 0.5), ("new-users", 0.2)):
+        evaluation = evaluate(graph, Recommender(DualHGCN(epochs=10)), task=task, repeats=1)
+        assert means(evaluation, task, "recall")["recommender"] > by_chance
+        assert "verdict" in str(evaluation) and len(evaluation.scores[task]) == 3
+    with pytest.raises(InputError, match="--item-attributes"):
+        evaluate(shop, task="new-items")
+
+
 def test_types_are_compared_by_the_lowest_loss(shop):
     evaluation = evaluate(shop, task="types", repeats=2)
     losses = means(evaluation, "types", "log_loss")

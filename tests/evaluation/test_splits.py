@@ -43,6 +43,7 @@ def test_strict_hides_half_of_the_pairs_with_all_their_types(shop):
 
 @pytest.mark.parametrize("protocol", ["strict", "paper"])
 def test_a_target_hides_that_type_alone(shop, protocol):
+    shop = MultiplexGraph.from_edges(*zip(*edges(shop), strict=True))  # without repeats
     found = split(shop, protocol, "buy")
     hidden = set(edges(shop)) - set(edges(found.train))
     assert {name for *_, name in hidden} == {"buy"}
