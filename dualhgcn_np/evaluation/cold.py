@@ -26,8 +26,8 @@ def cold_lists(
     share: float,
     k: int,
     rng: np.random.Generator,
-) -> tuple[sp.csr_array, dict[str, np.ndarray]]:
-    """The hidden pairs of the `target` types, a row for each judged user, and each method's (rows, k) lists.
+) -> tuple[np.ndarray, sp.csr_array, dict[str, np.ndarray]]:
+    """The judged users, a row of hidden pairs of the `target` types for each, and each method's (rows, k) lists.
 
     `fit` gives a fitted `Recommender`. Where items are hidden, lists hold those items alone.
     """
@@ -64,7 +64,7 @@ def cold_lists(
         for part in _batches(len(users), len(items)):
             best = best_columns((left[part] @ right).toarray() + ties, min(k, len(items)))
             lists[name][part, : best.shape[1]] = items[best]
-    return hidden[users], lists
+    return users, hidden[users], lists
 
 
 def _batches(n_rows: int, width: int) -> list[np.ndarray]:

@@ -94,7 +94,7 @@ def _groups(split: Split, keys: np.ndarray) -> dict[str, np.ndarray]:
     """Which of the hidden pairs each table judges."""
     repeat, touched = split.is_repeat(keys), split.is_touched(keys)
     groups = {"ranking": ~repeat}
-    if touched.sum() >= MIN_TEST_PAIRS:
+    if touched.sum() >= max(MIN_TEST_PAIRS, len(keys) / 100):
         groups |= {"ranking_touched": touched, "ranking_new": ~repeat & ~touched}
     if repeat.sum() >= MIN_TEST_PAIRS or (~repeat).sum() < MIN_TEST_PAIRS:
         groups |= {"ranking_repeats": repeat, "ranking_any": np.ones(len(keys), bool)}
