@@ -34,7 +34,7 @@ def split(folder: Path, name: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Training and hidden rows (user, item, type), numbered as in training. DGIdb's split is published."""
     if name == "dgidb":
         files = (folder / name / f"{part}.csv" for part in ("train", "test"))
-        train, test = (np.loadtxt(file, np.int64, delimiter=",") for file in files)
+        train, test = (np.loadtxt(file, str, delimiter=",") for file in files)
     else:
         rows = np.unique(datasets.rows_of(folder, name), axis=0)
         pair = np.unique(rows[:, :2], axis=0, return_inverse=True)[1].ravel()

@@ -1,3 +1,8 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
 import pytest
 
 from dualhgcn_np import load
@@ -19,3 +24,17 @@ def test_an_unknown_id_is_named_and_nothing_is_written(run, model, tmp_path):
     pairs.write_text(f"user,item\nnobody,{load(model).item_ids_[0]}\n")
     result = run("types", model, pairs, "-o", output)
     assert (result.code, "nobody" in result.err, output.exists()) == (2, True, False)
+
+
+def test_the_guide_runs(run, events, tmp_path, monkeypatch):
+    guide = (Path(__file__).parents[2] / "docs" / "types.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    for name in "edges.csv", "pairs.csv":
+        shutil.copy(events, name)
+    for command in re.findall(r"(?m)^dualhgcn (.*)", guide):
+        result = run(*shlex.split(command))
+        assert result.code == 0, result.err
+    assert "both ends' shares" in result.out
+    session = {}
+    exec(re.search(r"(?s)```python\n(.*?)```", guide)[1], session)
+    assert len(session["table"]["type"]) == 2 * len(session["model"].graph_.types)
