@@ -23,9 +23,10 @@ from dualhgcn_np.ranking.training import train_ranker
 # For each side's ranker: the block without which there is none, and its own blocks.
 USERS, ITEMS = "new users", "new items"
 RANKERS = {
-    USERS: ("lookalikes", ("lookalikes", "items", "embeddings")),
+    USERS: ("lookalikes", ("new users", "items")),
     ITEMS: ("catalogue", ("new items", "users")),
 }
+PRIOR = 4.0  # weaker than the main ranker's, since these have few inputs
 DOUBT = 0.3  # a new item's odds, beside those of a hidden old one: it may be one that nobody wants
 LEAST_PLACES = 0.2  # in lists of `LIST_LENGTH`, as a share of the places that their number would give them
 LIST_LENGTH = 10
@@ -45,7 +46,7 @@ def with_cold_rankers(weights: RankerWeights, fit: Fit, goal: Goal) -> RankerWei
             parts += (part for part in training_lists(last[1], lesson, rng) if len(part.positives))
         if parts and last:
             lesson, scorer = last
-            scorer.weights[...] = train_ranker(joined(parts), scorer.weights, rng)
+            scorer.weights[...] = train_ranker(joined(parts), scorer.weights, rng, PRIOR)
             if name == ITEMS:
                 old = Scorer(History(fit.graph, goal, vectors_of(fit, fit.graph)), weights.inputs, weights)
                 scorer.weights[-2, 0] += _level(lesson, scorer, old, rng)
@@ -84,6 +85,11 @@ def _best_scores(scorer: Scorer, users: np.ndarray, allowed: np.ndarray) -> np.n
     return best.scores
 
 
+def _new_users(queries: Queries) -> np.ndarray:
+    starts = queries.profiles.pair_starts
+    return np.asarray((starts[queries.rows] == starts[queries.rows + 1]) & ~queries.strangers)
+
+
 class ColdScorer(Scorer):
     """Hands each pair that has a new item, or else a new user, to that side's ranker."""
 
@@ -103,20 +109,20 @@ class ColdScorer(Scorer):
         return math.log(max(int(np.sum(self._new_items)) / (CROWD * old), 1))
 
     def candidates(self, queries: Queries, allowed: np.ndarray | None, keep_seen: bool) -> np.ndarray:
-        if self._new_items is None or not narrowed(self._new_items, allowed).any():
-            return super().candidates(queries, allowed, keep_seen)
-        lists = (
-            super().candidates(queries, allowed, keep_seen),
-            self._cold[ITEMS].candidates(queries, allowed, False),
-        )
-        return sift(np.hstack(lists), self.history.graph.n_items, None)
+        lists = [super().candidates(queries, allowed, keep_seen)]
+        if self._new_items is not None and narrowed(self._new_items, allowed).any():
+            lists.append(self._cold[ITEMS].candidates(queries, allowed, False))
+        if USERS in self._cold and (is_new := _new_users(queries)).any():
+            lists.append(self._cold[USERS].candidates(queries, allowed, False))
+            lists[-1][~is_new] = -1
+        return lists[0] if len(lists) == 1 else sift(np.hstack(lists), self.history.graph.n_items, None)
 
     def score(self, queries: Queries, items: Spans) -> np.ndarray:
         scores = super().score(queries, items)
         if USERS in self._cold:
-            starts = queries.profiles.pair_starts
-            is_new = (starts[queries.rows] == starts[queries.rows + 1]) & ~queries.strangers
-            self._rescore(USERS, queries, items, is_new.repeat(items.stops - items.starts), scores)
+            self._rescore(
+                USERS, queries, items, _new_users(queries).repeat(items.stops - items.starts), scores
+            )
         if self._new_items is not None:
             self._rescore(ITEMS, queries, items, chosen := self._new_items[items.values], scores)
             scores[chosen] -= self._crowding

@@ -21,6 +21,7 @@ LEAST_COHERENCE = 0.002
 SEARCHED_VECTORS = 32_768  # the most active nodes
 REGRESSED_NODES = 16_384
 RIDGE, RIDGE_STEPS = 1.0, 8
+CROWD = 32  # neighbours that are counted
 NODES_PER_BATCH = 2048
 LEVELS = np.linspace(0, 1, 256)  # what one byte of an edge's label stands for
 
@@ -77,7 +78,7 @@ class Likeness:
         self.weights = np.column_stack([self.coherence**power for power in POWERS]).astype(np.float32)
         self.lengths = self._lengths(self.terms)
         self._gates = np.pad(self.weights, ((0, 0), (0, GATES - len(POWERS))))
-        coders = attributes.coders
+        self._crowds, coders = np.zeros(len(degrees), np.float32), attributes.coders
         self._dense = np.repeat(
             [isinstance(coder, Vector) for coder in coders], [coder.width for coder in coders]
         )
@@ -189,3 +190,12 @@ class Likeness:
             )
             cosines.append((self.products(mixes, found, self._gates)[:, : len(POWERS)] / lengths).clip(0, 1))
         return packed(np.vstack(nodes)), np.vstack(cosines)
+
+    def crowds(self, nodes: np.ndarray) -> np.ndarray:
+        """1 + Σ mild cosine⁸ over each node's neighbours. It is found on first use, and kept."""
+        missing = np.unique(nodes[self._crowds[nodes] == 0])
+        if len(missing):
+            near, cosines = self.neighbours(self.terms[missing], missing, CROWD, 8 * CROWD)
+            owners = np.arange(len(missing)).repeat(near.stops - near.starts)
+            self._crowds[missing] = 1 + np.bincount(owners, cosines[:, 0] ** 8, len(missing))
+        return np.asarray(self._crowds[nodes])

@@ -16,7 +16,9 @@ PRIOR = 40.0  # the pull towards the starting rule, which is divided by the numb
 SMALLEST_SPREAD = 0.25  # so that an input that hardly varies is not blown up
 
 
-def train_ranker(lists: Lists, start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def train_ranker(
+    lists: Lists, start: np.ndarray, rng: np.random.Generator, prior: float = PRIOR
+) -> np.ndarray:
     """Weights shaped like `start`, for inputs as they come. Overwrites `lists.x`, which it standardizes."""
     x, n, width = lists.x, len(lists.positives), len(start) - 2
     sample = x[:: len(x) // 50_000 + 1].astype(float)
@@ -36,7 +38,7 @@ def train_ranker(lists: Lists, start: np.ndarray, rng: np.random.Generator) -> n
     for step in range(steps):
         ranker.loss_and_gradient(rng.integers(n, size=BATCH))
         rule[-2] = ranker.weights[-2]  # the biases are free
-        ranker.gradient += PRIOR / n * (ranker.weights - rule)
+        ranker.gradient += prior / n * (ranker.weights - rule)
         optimizer.learning_rate = LEARNING_RATE * min(1, 2 * (1 - step / steps))
         optimizer.step()
 

@@ -8,7 +8,7 @@ from dualhgcn_np.ranking.inputs.catalogue import Catalogue
 from dualhgcn_np.ranking.inputs.embeddings import Embeddings
 from dualhgcn_np.ranking.inputs.follows import Follows
 from dualhgcn_np.ranking.inputs.items import Items
-from dualhgcn_np.ranking.inputs.lookalikes import Lookalikes
+from dualhgcn_np.ranking.inputs.lookalikes import Lookalikes, NewUsers
 from dualhgcn_np.ranking.inputs.new_items import NewItems
 from dualhgcn_np.ranking.inputs.pairs import Pairs
 from dualhgcn_np.ranking.inputs.users import Users
@@ -27,7 +27,7 @@ BLOCKS: dict[str, type[Block]] = {
         Lookalikes,
     )
 }
-ALL_BLOCKS = BLOCKS | {NewItems.name: NewItems}  # that one serves the ranker for new items alone
+ALL_BLOCKS = BLOCKS | {block.name: block for block in (NewItems, NewUsers)}  # see cold.py
 
 
 def blocks_without(names: Any) -> list[str]:
