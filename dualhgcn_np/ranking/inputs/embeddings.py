@@ -31,7 +31,8 @@ class Embeddings(Block):
             groups |= {name: Count(bit, largest=True) for name, bit in roles(goal).items()}
         self._groups = groups
         names = [f"{measure}, {group}" for measure in ("near", "nearest") for group in groups]
-        self.inputs = {"score": 0.5} | dict.fromkeys(names, 0.0)
+        self.inputs = dict.fromkeys(["score", *names], 0.0)
+        self.inputs |= {"score": 0.3, "near, recent": 0.1} if goal.timed else {"score": 0.55, "nearest, any": 0.5}
 
     @lazy
     def _tables(self) -> tuple[Counter, np.ndarray, np.ndarray]:

@@ -47,7 +47,7 @@ class Follows(Block):
     def __init__(self, history: History) -> None:
         super().__init__(history)
         names = [f"{relation}, {memory}" for relation in RELATIONS for memory in MEMORIES]
-        self.inputs = dict.fromkeys(names, 0.0) | {names[0]: 0.3} if history.goal.timed else {}
+        self.inputs = dict.fromkeys(names, 0.0) | {names[0]: 0.1} if history.goal.timed else {}
 
     @lazy
     def _tables(self) -> "_Tables":

@@ -12,6 +12,7 @@ from dualhgcn_np.ranking.inputs.block import Block
 from dualhgcn_np.ranking.inputs.counting import Count, Counter, roles
 
 CANDIDATES = 40
+TREND_RULE = {"users": -0.3, "users, 0.08": 0.35, "taken, 0.3": 0.2, "earliest": -0.25}
 
 
 class Items(Block):
@@ -37,12 +38,16 @@ class Items(Block):
             counts |= {f"taken, {t}": Count(WANTED, half_life=t, floor=0.3) for t in (0.05, 0.3, 1.5)}
             counts["takers, 0.3"] = Count(WANTED, NEWLY_MARKED, half_life=0.3, floor=0.3)
         self._counts = counts
-        self.inputs = dict.fromkeys(counts, 0.0) | ({"users, 0.08": 0.5} if self._clocked else {})
+        self.inputs = dict.fromkeys([*counts, "activity of users"], 0.0) | (TREND_RULE if self._clocked else {})
 
     @lazy
     def _table(self) -> np.ndarray:
-        counter = Counter(self.history, self._counts)
-        return counter.logs(counter.of_items(self.history.profiles))
+        counter, profiles = Counter(self.history, self._counts), self.history.profiles
+        table = counter.logs(counter.of_items(profiles))
+        logs = np.log1p(np.diff(profiles.pair_starts))[profiles.pair_users]
+        sums = np.bincount(profiles.graph.pairs.indices, logs, len(table))
+        table[:, len(self._counts)] = sums / np.maximum(self.history.item_degrees, 1)
+        return table
 
     @lazy
     def _trending(self) -> DotProductIndex:

@@ -41,9 +41,9 @@ class Pairs(Block):
                 f"{name}, lately": Count(bit, half_life=0.5, floor=0.1) for name, bit in roles(goal).items()
             }
         self._counts = counts
-        self.inputs = dict.fromkeys(counts, 0.0) | {"promise": 0.5, "any": 1.0}
+        self.inputs = dict.fromkeys(counts, 0.0) | {"promise": 0.4, "any": 1.0}
         if goal.timed:
-            self.inputs["visits, 0.5"] = 0.5
+            self.inputs |= {"had": -1.4, "latest": 0.1, "visits, 0.5": 0.3}
 
     @lazy
     def _counter(self) -> Counter:

@@ -93,7 +93,7 @@ class Walks(Block):
         self.floor = 3e-4 if history.goal.timed else 1e-3
         names = [" ".join(f"{number:g}" for number in np.hstack(channel)) for channel in self.channels]
         self.inputs = dict.fromkeys([*names, *(f"evidence {name}" for name in names[:EVIDENCE])], 0.0)
-        self.inputs[names[0]] = 0.5
+        self.inputs |= dict.fromkeys(names[:2], 0.15 if history.goal.timed else 0.2)
 
     @lazy
     def _tables(self) -> "_Tables":

@@ -14,7 +14,7 @@ from dualhgcn_np.ranking.lessons.lesson import Lesson, Student, sampled_users, v
 FOLDS = 16
 LISTS = 20_000  # the most, over all folds
 HIDDEN_SHARE = 0.25  # the most of its edges that a network goes without
-NETWORKS = 1
+NETWORKS = 4
 
 
 def fold_lessons(
