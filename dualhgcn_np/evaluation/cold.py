@@ -27,7 +27,7 @@ def cold_lists(
     k: int,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, sp.csr_array, dict[str, np.ndarray]]:
-    """The judged users, a row of hidden pairs of the `target` types for each, and each method's (rows, k) lists.
+    """The judged users, their rows of hidden pairs of the `target` types, and each method's (rows, k) lists.
 
     `fit` gives a fitted `Recommender`. Where items are hidden, lists hold those items alone.
     """
