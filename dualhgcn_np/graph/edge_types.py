@@ -17,7 +17,7 @@ from dualhgcn_np.graph.times import looks_like_time
 
 ONLY_TYPE = "edge"  # for edges given without types
 BLANK_TYPE = "unknown"
-_DECIMAL = re.compile(r"-?[0-9]+,[0-9]|-?[0-9][.,][0-9]+[eE][-+][0-9]+")  # a rating such as 4,5 or 4.5E+00
+_DECIMAL = re.compile(r"-?[0-9]+,[0-9]|[0-9][.,]50+|-?[0-9][.,][0-9]+[eE][-+][0-9]+")  # 4,5, 4.50, 4.5E+00
 
 
 def type_name(value: Any) -> str:

@@ -18,13 +18,24 @@ EXCEL_1970, EXCEL_YEARS = 25_569, (32_874, 73_051)  # a spreadsheet counts days;
 WORDS = (*ORDERS, *UNITS, EXCEL, PLAIN)
 UNIX = 631_152_000, 4_102_444_800  # 1990 and 2100
 CALENDAR = -62_135_596_800, 253_402_300_800  # the years 1 and 10000
+_LIKELY_DATE = re.compile(r"(19|20)\d\d|[a-zA-Z]{3}|^\d\d?[-/.][0-3]?\d[-/.]\d\d\b")
+_OTHER_DATE = re.compile(
+    r"(\d\d?\W+(de )?[^\W\d]{3,10}|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+    r"\W+(de )?(19|20)\d\d\b.{0,15}"
+    r"|(19|20)\d\d(-?[WQ]\d\d?|[年년].{2,25}|-\d\d-\d\d[ T].{1,30})",
+    re.IGNORECASE,
+)
 NUMBER = -1  # the code of a row that holds one
 # A spreadsheet's 1.70407E+12 is left out: it has lost the hours.
 _NUMBER = re.compile(rb"\s*(?!0[.,]0{1,5}E\+)[-+]?(0+\.?0*|\.0+|0+,0{1,2}|0{4,},0+)([eE][-+]?0+)?\s*")
 
 
 def is_date(text: str) -> bool:
-    return bool(dates.first_match(dates.usual_patterns(), dates.shape_of(text.encode(errors="replace"))))
+    """Also a date that cannot be read without its format, and no code that only has a date's shape."""
+    if _OTHER_DATE.fullmatch(text):
+        return True
+    shape = dates.shape_of(text.encode(errors="replace"))
+    return bool(_LIKELY_DATE.search(text) and dates.first_match(dates.usual_patterns(), shape))
 
 
 def is_time_of_day(text: str) -> bool:

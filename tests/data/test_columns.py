@@ -65,6 +65,24 @@ def test_a_known_name_takes_no_other_role(file):
         read_edges(file(text("timestamp,item,rating", "sia")))
 
 
+@pytest.mark.parametrize("date", ["31 janv. 2024", "2024年1月31日", "Jan 2024", "2024-W05", "2024-01-31 14h"])
+def test_a_date_that_cannot_be_read_is_still_no_type(file, date):
+    with pytest.raises(InputError, match="--time-format"):
+        read_edges(file(f"user,item,when\n1,2,{date}\n"))
+
+
+def test_codes_with_the_shape_of_dates_are_ids(file):
+    assert rows(read_edges(file("1,1001-12,a\n1,1002-11,a\n"))) == [
+        ("1", "1001-12", "a"),
+        ("1", "1002-11", "a"),
+    ]
+
+
+def test_an_unnamed_row_number_is_not_taken_for_the_user(file):
+    with pytest.raises(InputError, match="only number the rows"):
+        read_edges(file("".join(f"{n},{n % 3},{n % 20}\n" for n in range(50))))
+
+
 def test_roles_can_be_left_out(file):
     path = file(text("user,item,type,time,amount", "uitsa"))
     graph = read_edges(path, type=False, time=False, amount=False)

@@ -24,11 +24,13 @@ class Request:
     """needed: the two roles that every row must fill, such as user and item.
     given: for each role that is wanted, the column that the caller chose, or None.
     remembered: the columns that a model was fitted on, in their order there.
+    typed: that model has types, wherever they came from.
     """
 
     needed: tuple[str, str]
     given: Mapping[str, Column]
     remembered: Mapping[str, Column] = field(default_factory=dict)
+    typed: bool = False
 
     @property
     def chosen(self) -> dict[str, Column]:
@@ -62,7 +64,7 @@ def choose_columns(table: Table, request: Request) -> dict[str, int]:
         raise InputError(f"{table.name}: one column is chosen twice among --{', --'.join(columns)}")
     open_roles = [role for role, column in request.given.items() if column is None]
     _by_memory(table, request, open_roles, columns)
-    pinned = set(request.needed) <= set(columns)
+    pinned = set(request.needed) <= set(request.chosen if request.typed else columns)
     for role in open_roles:
         _by_name(table, role, columns)
     free = [
@@ -107,14 +109,14 @@ def _by_memory(table: Table, request: Request, open_roles: list[str], columns: d
     words = list(map(roles.word, table.header or ()))
     remembered = {role: column for role, column in request.remembered.items() if role in open_roles}
     numbers = [column for column in remembered.values() if isinstance(column, int)]
+    has_numbers = not table.header and max(numbers, default=0) <= len(table.first_row)
     for role, column in remembered.items():
         if column is None:  # the fit left it out on purpose
             open_roles.remove(role)
         elif isinstance(column, str) and roles.word(column) in words:
             columns.setdefault(role, _find(table, column, by_name=True))
-        elif isinstance(column, int) and not table.header and max(numbers) <= len(table.first_row):
-            if _may_play(table, column - 1, role):
-                columns.setdefault(role, column - 1)
+        elif isinstance(column, int) and has_numbers and _may_play(table, column - 1, role):
+            columns.setdefault(role, column - 1)
         if list(columns.values()).count(columns.get(role, -1)) > 1:
             del columns[role]
 
@@ -162,6 +164,12 @@ def _by_position(
         raise InputError(
             f"{describe(table)}; {advice if len(table.first_row) > 1 else 'is --delimiter right?'}"
         )
+    if (
+        len(free) > len(missing) == 2
+        and roles.counts_rows(table, free[0])
+        and len(set(table.values(free[2]))) > 12
+    ):
+        raise InputError(f"{describe(table)}, and the first may only number the rows; {advice}")
     order = [role for role, column in request.remembered.items() if column and role not in columns]
     if len(missing) == 2 and "type" in request.given and set(order) >= set(missing) and order[:2] != missing:
         raise InputError(f"{describe(table)}, and the model's were in the order {', '.join(order)}; {advice}")

@@ -47,12 +47,11 @@ def read_edges(
         type_separator = known.type_separator
     given = {"user": user, "item": item, "type": type, "time": time, "amount": amount}
     events = Collected(time_format, known and known.time_format)
+    memory = (known.columns, known.types != (ONLY_TYPE,)) if known else ({}, False)
     accounts: dict[str, list[str]] = {}
     remembered: dict[str, Column] = {}
     for name, source in sources:
-        request = Request(
-            SIDES, given if name is None else given | {"type": False}, known.columns if known else {}
-        )
+        request = Request(SIDES, given if name is None else given | {"type": False}, *memory)
         with open_table(source, delimiter, encoding, request.is_header) as table:
             if not table.head:
                 raise InputError(f"there are no edges in {table.name}: it is empty")

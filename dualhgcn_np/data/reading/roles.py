@@ -64,6 +64,15 @@ def is_row_number(table: Table, column: int) -> bool:
     return all(map(str.isdecimal, values)) and len(set(values)) == len(values) > 0
 
 
+def counts_rows(table: Table, column: int) -> bool:
+    """Whether its values go up by one, or for long go up at all."""
+    values = table.values(column, stop=SAMPLE)
+    if len(values) <= 5 or not all(map(str.isdecimal, values)):
+        return False
+    steps = {int(b) - int(a) for a, b in pairwise(value[:30] for value in values)}
+    return steps == {1} or (min(steps) > 0 and len(values) > 20)
+
+
 def holds_times(table: Table, column: int, numbers: bool = True) -> bool:
     """Dates, or with `numbers` also Unix times. One in ten may be something else, such as a header."""
     values = table.values(column, stop=SAMPLE)
@@ -82,14 +91,10 @@ def may_be_event_time(table: Table, column: int) -> bool:
 
 
 def may_be_type(table: Table, column: int) -> bool:
-    """Not dates, and not a number or a key for each row."""
+    """Not dates or lists, and not a number or a key for each row."""
     values = table.values(column, stop=SAMPLE)
-    if holds_times(table, column) or (column == 0 and is_row_number(table, column)):
+    if holds_times(table, column) or counts_rows(table, column) or (values and values[0][0] in "[{"):
         return False
-    if len(set(values)) < len(values) or len(values) < 3:
+    if len(set(values)) < len(values) or (len(values) < 3 and column):
         return True
-    if names_ids(table, column) or is_row_number(table, column):
-        return False
-    return len(values) <= 20 or not (
-        all(map(str.isdecimal, values)) and all(int(a) < int(b) for a, b in pairwise(values))
-    )
+    return not (names_ids(table, column) or is_row_number(table, column))
