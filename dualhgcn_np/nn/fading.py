@@ -20,9 +20,10 @@ from dualhgcn_np.nn.parameters import Parameters
 from dualhgcn_np.nn.propagation import UnitRows
 
 RATES = 0.0, 0.6, 0.85, 0.96, 1.0
-BRANCHES = 2  # of `dim` hidden units each
-TEMPERATURE = 0.1
+BRANCHES = 1  # of `dim` hidden units each
+TEMPERATURE = 0.09
 HD = 0.0
+GAIN = 0
 
 
 def network_shapes(n_types: int, width: int) -> dict[str, tuple[int, ...]]:
@@ -118,7 +119,7 @@ class FadingNetwork:
         """Sets the gradients, adds to `d_inputs`, and overwrites `d_z`. Each term of h gets the whole ∂h."""
         value, gradient = self.parameters.value, self.parameters.gradient
         d_z[:, self.dim - 1] = 0
-        gradient["gain"][:] = np.einsum("ij,ij->j", d_z, self.unit_users.out)
+        gradient["gain"][:] = GAIN * np.einsum("ij,ij->j", d_z, self.unit_users.out)
         d_h = self.unit_users.backward(np.multiply(d_z, value["gain"], out=d_z))
         if self.attributes is not None:
             gradient["users.W"][: self.dim] = self.attributes.T @ d_h[: len(self.attributes)]

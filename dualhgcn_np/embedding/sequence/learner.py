@@ -24,11 +24,14 @@ from dualhgcn_np.nn.sparse import inverse_power, scaled
 
 MOST_ROWS = 2048  # moments in a step
 FEWEST_STEPS = 32  # in an epoch, unless a step would then have under 64 moments
-HALF_FREE = 200  # with so many events, an item's freedom is ½
+HALF_FREE = 20  # with so many events, an item's freedom is ½
 REPLAY = 0.25  # the share of a whole epoch that training on repeats, beside the new moments
 SVD = 1.0
-XS = 1.0
+XS = 0.4
 BLOCK = 256
+COOL=.9
+AVG=0
+BIAS=.5
 
 
 def parameter_shapes(graph: MultiplexGraph, n_types: int, width: int) -> dict[str, tuple[int, ...]]:
@@ -68,6 +71,7 @@ class SequenceLearner(Learner):
         dim, width, dtype = settings.dim, padded(settings.dim), np.dtype(settings.dtype)
         vectors = 16 * graph.n_items + graph.n_users + 40 * MOST_ROWS + 12 * settings.negatives
         require_memory(vectors * width * dtype.itemsize + 120 * graph.n_events, "training")
+        self.cooling, self.averaging = COOL, AVG
         self.settings, self._shapes = settings, self.weight_shapes(graph, settings)
         self.counted = ~settings.avoided(graph) & (
             np.bincount(graph.events.types, minlength=len(graph.types)) > 0
@@ -91,7 +95,7 @@ class SequenceLearner(Learner):
 
         rng, biases = (
             np.random.default_rng(seed),
-            0.5 * np.log((asked + 1) / (asked[active].sum() / max(active.sum(), 1) + 1)),
+            BIAS * np.log((asked + 1) / (asked[active].sum() / max(active.sum(), 1) + 1)),
         )
         self.parameters.value["own"][:, dim - 1] = biases / freedom
         self._chances = self.lessons.chances()

@@ -13,6 +13,8 @@ from dualhgcn_np.kernels.softmax import Questions, Spans
 RUN = 32  # moments of one user that are asked together, and share the cost of reading the past
 RECENT = 50  # each epoch asks a user's last so many moments; the one n from the end has a chance of RECENT/n
 POWER = 1.0
+SKIP = 0.0
+RNG=np.random.default_rng(0)
 FEW_REPEATS = 0.05  # below this share of repeats, an item that a user has had is no negative
 REMEMBERED = 1024  # and that holds for at least so many of the user's latest items
 
@@ -71,6 +73,9 @@ class Lessons:
         users, ends = self.users[moments], self.ends[moments]
         follows = np.zeros(len(moments), bool)
         follows[1:] = (np.diff(moments) == 1) & (np.diff(users) == 0) & (np.diff(ends) <= WINDOW)
+        if SKIP:
+            later = np.minimum(RNG.geometric(1 - SKIP, len(moments)) - 1, self._to_last[moments])
+            moments = moments + later
         starts, stops = self.starts[moments], self.stops[moments]
         bounds = np.concatenate([[0], np.cumsum(counts := stops - starts)])
         items = self.items[np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])]

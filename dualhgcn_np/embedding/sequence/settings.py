@@ -16,11 +16,11 @@ class SequenceSettings(Settings):
 
     preset = "sequence"
 
-    dim: int = 64
-    negatives: int = 256
+    dim: int = 128
+    negatives: int = 512
     negative_power: float = 0.5
     dropout: float = 0.2
-    learning_rate: float = 0.005
+    learning_rate: float = 0.003
     weight_decay: float = 0.0
     epochs: int = 12
     horizon: float | str | None = NEXT
@@ -29,7 +29,7 @@ class SequenceSettings(Settings):
     def sized(cls, graph: MultiplexGraph) -> dict[str, Any]:
         """With few events for each item, the network needs more dropout."""
         per_item = graph.n_events / np.count_nonzero(graph.active[1])
-        return {"dropout": round(float(np.interp(np.log(per_item), np.log([10, 200]), [0.3, 0.1])), 2)}
+        return {"dropout": round(float(np.interp(np.log(per_item), np.log([10, 200]), [0.15, 0.1])), 2)}
 
     @property
     def closing_epochs(self) -> int:
