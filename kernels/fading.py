@@ -1,12 +1,9 @@
 """The loops of the fading network, each backward beside its forward. `nn/fading.py` has the equations."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from dualhgcn_np.kernels.compiling import inline
-from dualhgcn_np.kernels.sparse import dot
 from dualhgcn_np.kernels.threads import threaded
 from dualhgcn_np.kernels.vectors import LANES, at, drop, load, splat, store, total
 
@@ -107,88 +104,12 @@ def gate_backward(
     d_messages: np.ndarray,
     d_gates: np.ndarray,
 ) -> None:
-    """d_messages[0] = gates ⊙ d_out + Σ d_messages, and d_gates[block] += the block's Σ messages ⊙ d_out."""
-    sums, first = d_gates[block], d_messages[0]
+    """d_messages += gates ⊙ d_out, and d_gates[block] += the block's Σ messages ⊙ d_out."""
+    sums = d_gates[block]
     for row in range(block * ROWS_PER_BLOCK, min((block + 1) * ROWS_PER_BLOCK, len(d_out))):
         for k in range(len(gates)):
             place = row * len(gates) + k
             for column in range(0, d_out.shape[1], LANES):
-                d_row = load(d_out, row, column)
+                d_row, d_message = load(d_out, row, column), load(d_messages, place, column)
                 store(sums, k, column, load(sums, k, column) + d_row * load(messages, place, column))
-                d_message = d_row * load(gates, k, column)
-                for branch in range(len(d_messages)):
-                    d_message += load(d_messages[branch], place, column)
-                store(first, place, column, d_message)
-
-
-class ItemTables(NamedTuple):
-    """Values or gradients, each (items, width)."""
-
-    x: np.ndarray
-    own: np.ndarray
-    inputs: np.ndarray
-    outputs: np.ndarray
-
-
-@inline
-def _combine(a: float, x: np.ndarray, b: float, y: np.ndarray, row: int, out: np.ndarray) -> None:
-    """out[row] = a·x[row] + b·y[row]"""
-    for column in range(0, out.shape[1], LANES):
-        store(out, row, column, splat(x, a) * load(x, row, column) + splat(y, b) * load(y, row, column))
-
-
-@inline
-def _inverse_length(x: np.ndarray, row: int) -> float:
-    square = dot(x, row, x, row)
-    return 0.0 if square < 1e-30 else 1 / math.sqrt(square)
-
-
-@threaded
-def items_forward(
-    block: int,
-    worker: int,
-    items: np.ndarray,
-    last: int,
-    freedom: np.ndarray,
-    z: ItemTables,
-    scales: np.ndarray,
-) -> None:
-    """inputs = unit(x) and outputs = unit(inputs + freedom·own), but with a bias at the `last` coordinate."""
-    for j in items[block * ROWS_PER_BLOCK : (block + 1) * ROWS_PER_BLOCK]:
-        scales[j, 0] = _inverse_length(z.x, j)
-        _combine(scales[j, 0], z.x, 0, z.x, j, z.inputs)
-        _combine(1, z.inputs, freedom[j], z.own, j, z.outputs)
-        z.outputs[j, last] = 0
-        scales[j, 1] = _inverse_length(z.outputs, j)
-        _combine(scales[j, 1], z.outputs, 0, z.outputs, j, z.outputs)
-        z.outputs[j, last] = freedom[j] * z.own[j, last]
-
-
-@threaded
-def items_backward(
-    block: int,
-    worker: int,
-    items: np.ndarray,
-    last: int,
-    freedom: np.ndarray,
-    z: ItemTables,
-    scales: np.ndarray,
-    d: ItemTables,
-) -> None:
-    """Sets d.x and d.own, and clears d.inputs and d.outputs for the next step.
-
-    Through u = unit(v), ∂v = (∂u − u·(u·∂u)) / ‖v‖.
-    """
-    for j in items[block * ROWS_PER_BLOCK : (block + 1) * ROWS_PER_BLOCK]:
-        d_bias, d.outputs[j, last] = d.outputs[j, last], 0
-        along = dot(z.outputs, j, d.outputs, j)
-        _combine(scales[j, 1], d.outputs, -scales[j, 1] * along, z.outputs, j, d.outputs)
-        d.outputs[j, last] = 0
-        _combine(freedom[j], d.outputs, 0, d.outputs, j, d.own)
-        d.own[j, last] = freedom[j] * d_bias
-        _combine(1, d.inputs, 1, d.outputs, j, d.inputs)
-        along = dot(z.inputs, j, d.inputs, j)
-        _combine(scales[j, 0], d.inputs, -scales[j, 0] * along, z.inputs, j, d.x)
-        for column in range(0, d.x.shape[1], LANES):
-            store(d.inputs, j, column, splat(d.x, 0))
-            store(d.outputs, j, column, splat(d.x, 0))
+                store(d_messages, place, column, d_message + d_row * load(gates, k, column))

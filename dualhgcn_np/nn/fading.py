@@ -20,17 +20,15 @@ from dualhgcn_np.nn.parameters import Parameters
 from dualhgcn_np.nn.propagation import UnitRows
 
 RATES = 0.0, 0.6, 0.85, 0.96, 1.0
-BRANCHES = 1  # of `dim` hidden units each
-TEMPERATURE = 0.09
-HD = 0.0
-GAIN = 0
+TEMPERATURE = 0.09  # fixed: a learned one falls until a sparse log is known by heart
+CORRECTIONS = {"first": len(RATES), "second": 1}  # and how many vectors each reads
 
 
 def network_shapes(n_types: int, width: int) -> dict[str, tuple[int, ...]]:
-    shapes: dict[str, tuple[int, ...]] = {"types": (n_types,), "gates": (len(RATES), width), "gain": (width,)}
-    for branch in range(BRANCHES):
-        for layer, parts in (f"hidden{branch}", len(RATES)), (f"output{branch}", 1):
-            shapes |= {f"{layer}.weights": (1, parts, width, width), f"{layer}.bias": (1, width)}
+    shapes: dict[str, tuple[int, ...]] = {"types": (n_types,), "gates": (len(RATES), width)}
+    for name, parts in CORRECTIONS.items():
+        shapes |= {f"{name}.hidden.weights": (1, parts, width, width), f"{name}.hidden.bias": (1, width)}
+        shapes |= {f"{name}.output.weights": (1, 1, width, width), f"{name}.output.bias": (1, width)}
     return shapes
 
 
@@ -39,7 +37,7 @@ class FadingHyperedges:
 
         sₜᵏ = λₖ·sₜ₋₁ᵏ + Σ exp(types[type])·dropout(inputs[item])        over the events of moment t
 
-    This is Hₖᵀ·inputs, where Hₖ[item, t] sums exp(types[type])·λₖ^(t − moment) over the item's events up to t.
+    This is Hₖᵀ·inputs, where Hₖ[item, t] sums exp(types[type])·λₖ^age over the item's events up to t.
     The recurrence gives every t in one pass. Row r·K + k of the result is sᵏ of row r of the chains.
     """
 
@@ -66,33 +64,47 @@ class FadingHyperedges:
         self.parameters.gradient["types"][:] = weights * np.bincount(chains.types, d_weights, len(weights))
 
 
-class FadingNetwork:
-    """From the hyperedges' sums sᵏ of up to `rows` users, or moments of users, to their embeddings z:
+class Correction:
+    """out[r] = base[r] + ReLU([x¹ … xᴾ]·W₁ + b₁)·W₂ + b₂, where xᵖ is row r·P + p of x."""
 
-    mᵏ = √dim · unit(sᵏ)
-    h = Σₖ gates[k] ⊙ mᵏ + Σ_branches (ReLU([m¹ … mᴷ]·W₁ + b₁)·W₂ + b₂) + attributes·W_users
-    z = gain ⊙ unit(h) / τ,   but for its last coordinate, a 1 that meets the items' biases
+    def __init__(self, parameters: Parameters, name: str, rows: int) -> None:
+        parts, each = CORRECTIONS[name], np.arange(rows)
+        sources = each * parts + np.arange(parts)[:, None]
+        self.hidden = GroupedDense(
+            parameters, f"{name}.hidden", [Run(0, rows, 0, parts)], sources, rectify=True
+        )
+        self.output = GroupedDense(
+            parameters, f"{name}.output", [Run(0, rows, 0, 1)], each[None], extra_rows=each
+        )
+
+    def forward(self, x: np.ndarray, base: np.ndarray) -> np.ndarray:
+        return self.output.forward(self.hidden.forward(x), extra=base)
+
+    def backward(self, d_out: np.ndarray, d_hidden: np.ndarray, d_x: np.ndarray) -> np.ndarray:
+        """Sets `d_hidden` and `d_x`. ∂base is `d_out` itself."""
+        self.output.backward(d_out, d_hidden)
+        self.hidden.backward(d_hidden, d_x)
+        return d_x
+
+
+class FadingNetwork:
+    """Embeds up to `rows` users, or moments of users, from the sums sᵏ of their `FadingHyperedges`.
+
+    messages    mᵏ = √dim · unit(sᵏ)
+    mixture     g = Σₖ gates[k] ⊙ mᵏ + attributes·W_users
+    corrections h = g + first([m¹ … mᴷ]),   h′ = h + second(h)
+    embedding   z = unit(h′) / τ,   but for its last coordinate, a 1 that meets the items' biases
     """
 
     def __init__(self, parameters: Parameters, rows: int, dim: int) -> None:
-        self.parameters, self.dim = parameters, dim
-        width, dtype, n_rates = padded(dim), parameters.state.dtype, len(RATES)
+        self.parameters, self.dim, self._blocks = parameters, dim, math.ceil(rows / ROWS_PER_BLOCK)
+        width, dtype = padded(dim), parameters.state.dtype
         self.hyperedges = FadingHyperedges(parameters, rows, width)
-        self.unit_sums = UnitRows((rows * n_rates, width), math.sqrt(dim), dtype)
+        self.unit_sums = UnitRows(self.hyperedges.sums.shape, math.sqrt(dim), dtype)
+        self.first, self.second = (Correction(parameters, name, rows) for name in CORRECTIONS)
         self.unit_users = UnitRows((rows, width), 1 / TEMPERATURE, dtype)
-        each, side_by_side = np.arange(rows), np.arange(rows * n_rates).reshape(rows, n_rates).T.copy()
-        self.branches = [
-            (
-                GroupedDense(
-                    parameters, f"hidden{n}", [Run(0, rows, 0, n_rates)], side_by_side, rectify=True
-                ),
-                GroupedDense(parameters, f"output{n}", [Run(0, rows, 0, 1)], each[None], extra_rows=each),
-            )
-            for n in range(BRANCHES)
-        ]
-        self._gated, self._d_hidden, self.out = aligned_zeros((3, rows, width), dtype)
-        self._d_messages = aligned_zeros((BRANCHES, rows * n_rates, width), dtype)
-        self._blocks = math.ceil(rows / ROWS_PER_BLOCK)
+        self._mixture, self._z, self._d_hidden, self._d_h = aligned_zeros((4, rows, width), dtype)
+        self._d_messages = aligned_zeros(self.hyperedges.sums.shape, dtype)
 
     def forward(
         self,
@@ -105,28 +117,27 @@ class FadingNetwork:
         """(rows, width). `attributes` has a row for each row of `chains`."""
         value, self.attributes = self.parameters.value, attributes
         messages = self.unit_sums.forward(self.hyperedges.forward(chains, inputs, dropout, key))
-        gate_forward(self._blocks, value["gates"], messages, self._gated)
-        h = self._gated
-        for n, (hidden, output) in enumerate(self.branches):
-            h = output.forward(hidden.forward(messages, dropout=HD * (dropout > 0), key=key + n + 1), extra=h)
+        gate_forward(self._blocks, value["gates"], messages, self._mixture)
         if attributes is not None:
-            h[: len(attributes)] += attributes @ value["users.W"][: self.dim]
-        np.multiply(self.unit_users.forward(h), value["gain"], out=self.out)
-        self.out[:, self.dim - 1] = 1
-        return self.out
+            self._mixture[: len(attributes)] += attributes @ value["users.W"][: self.dim]
+        h = self.first.forward(messages, self._mixture)
+        self._z[:] = self.unit_users.forward(self.second.forward(h, h))
+        self._z[:, self.dim - 1] = 1
+        return self._z
 
     def backward(self, d_z: np.ndarray, d_inputs: np.ndarray) -> None:
-        """Sets the gradients, adds to `d_inputs`, and overwrites `d_z`. Each term of h gets the whole ∂h."""
+        """Sets the gradients, adds to `d_inputs`, and overwrites `d_z`.
+
+        ∂h = ∂h′ + second′(∂h′)       ∂g = ∂h       ∂mᵏ = first′(∂h)ᵏ + gates[k] ⊙ ∂g
+        """
         value, gradient = self.parameters.value, self.parameters.gradient
         d_z[:, self.dim - 1] = 0
-        gradient["gain"][:] = GAIN * np.einsum("ij,ij->j", d_z, self.unit_users.out)
-        d_h = self.unit_users.backward(np.multiply(d_z, value["gain"], out=d_z))
+        d_h = self.unit_users.backward(d_z)
+        d_h += self.second.backward(d_h, self._d_hidden, self._d_h)
+        d_messages = self.first.backward(d_h, self._d_hidden, self._d_messages)
         if self.attributes is not None:
             gradient["users.W"][: self.dim] = self.attributes.T @ d_h[: len(self.attributes)]
-        for (hidden, output), d_messages in zip(self.branches, self._d_messages, strict=True):
-            output.backward(d_h, self._d_hidden)
-            hidden.backward(self._d_hidden, d_messages)
         d_gates = np.zeros((self._blocks, *value["gates"].shape), d_h.dtype)
-        gate_backward(self._blocks, value["gates"], self.unit_sums.out, d_h, self._d_messages, d_gates)
+        gate_backward(self._blocks, value["gates"], self.unit_sums.out, d_h, d_messages, d_gates)
         gradient["gates"][:] = d_gates.sum(axis=0)
-        self.hyperedges.backward(self.unit_sums.backward(self._d_messages[0]), d_inputs)
+        self.hyperedges.backward(self.unit_sums.backward(d_messages), d_inputs)

@@ -1,5 +1,6 @@
 """What training asks: at each moment of a user, the wanted items, from the moments before."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,19 @@ from dualhgcn_np.kernels.fading import Chains
 from dualhgcn_np.kernels.softmax import Questions, Spans
 
 RUN = 32  # moments of one user that are asked together, and share the cost of reading the past
-RECENT = 50  # each epoch asks a user's last so many moments; the one n from the end has a chance of RECENT/n
-POWER = 1.0
-SKIP = 0.0
-RNG=np.random.default_rng(0)
+RECENT = 50
+LEAST_CHANCE = 0.1
+REPLAY = 0.25  # the share of an ordinary epoch that an update's epoch repeats, beside its new moments
 FEW_REPEATS = 0.05  # below this share of repeats, an item that a user has had is no negative
 REMEMBERED = 1024  # and that holds for at least so many of the user's latest items
+
+
+def chances(to_last: np.ndarray) -> np.ndarray:
+    """How often an epoch asks a moment, by how many of its user's follow it.
+
+    Busy users' early moments would else drown everyone's latest, which are most like the next.
+    """
+    return np.asarray(np.clip(RECENT / (to_last + 1), LEAST_CHANCE, 1))
 
 
 class Batch(NamedTuple):
@@ -52,30 +60,31 @@ class Lessons:
             remembered = (self.starts // REMEMBERED - 1) * REMEMBERED
             self.known_starts = np.maximum(before[histories.starts[self.users]], remembered)
 
-    def __len__(self) -> int:
-        return len(self.users)
+        self._chances = chances(self._to_last)
+        self.per_epoch = math.ceil(self._chances.sum())
 
-    def chances(self) -> np.ndarray:
-        """How often an epoch asks each moment. Busy users' early moments would else drown everyone's latest."""
-        return np.minimum(RECENT / (self._to_last + 1), 1) ** POWER
+    def favour_after(self, counts: np.ndarray) -> None:
+        """An epoch asks all that follows each user's first `counts` events, and some moments from before."""
+        new = self.ends >= (self.histories.starts[:-1] + counts)[self.users]
+        if new.any():
+            in_their_runs = new.sum() + RUN // 2 * len(np.unique(self.users[new]))
+            self.per_epoch = min(math.ceil(in_their_runs + REPLAY * self.per_epoch), len(new))
+            self._chances[new] = np.inf
 
-    def order(self, chances: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        """`count` moments, drawn and shuffled in runs. A run has the chance of its last moment."""
+    def order(self, rng: np.random.Generator) -> np.ndarray:
+        """One epoch's moments, drawn and shuffled in runs. A run has the chance of its last moment."""
         shifts = rng.integers(RUN, size=len(self.histories.starts))
         firsts = np.flatnonzero(begins_run([self.users, (self._to_last + shifts[self.users]) // RUN]))
-        bounds = np.append(firsts, len(self))
-        drawn = np.argsort(rng.random(len(firsts)) / chances[bounds[1:] - 1], kind="stable")
-        enough = np.searchsorted(np.cumsum(np.diff(bounds)[drawn]), count) + 1
-        return runs(bounds, rng.permutation(drawn[:enough]))[0][:count]
+        bounds = np.append(firsts, len(self.users))
+        drawn = np.argsort(rng.random(len(firsts)) / self._chances[bounds[1:] - 1], kind="stable")
+        enough = np.searchsorted(np.cumsum(np.diff(bounds)[drawn]), self.per_epoch) + 1
+        return runs(bounds, rng.permutation(drawn[:enough]))[0][: self.per_epoch]
 
     def batch(self, moments: np.ndarray) -> Batch:
         """Each of a moment's n answers weighs 1/√n, so that big baskets do not drown the others."""
         users, ends = self.users[moments], self.ends[moments]
         follows = np.zeros(len(moments), bool)
         follows[1:] = (np.diff(moments) == 1) & (np.diff(users) == 0) & (np.diff(ends) <= WINDOW)
-        if SKIP:
-            later = np.minimum(RNG.geometric(1 - SKIP, len(moments)) - 1, self._to_last[moments])
-            moments = moments + later
         starts, stops = self.starts[moments], self.stops[moments]
         bounds = np.concatenate([[0], np.cumsum(counts := stops - starts)])
         items = self.items[np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])]

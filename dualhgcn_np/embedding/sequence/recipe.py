@@ -35,7 +35,7 @@ class SequenceFit(Fit):
 
     @lazy
     def _parameters(self) -> Parameters:
-        shapes = parameter_shapes(self.graph, len(self.graph.types), padded(self.settings.dim))
+        shapes = parameter_shapes(self.graph, padded(self.settings.dim))
         parameters = Parameters(shapes, self.settings.dtype)
         for name, array in parameters.value.items():
             corner(array, self.weights[name].shape)[...] = self.weights[name]

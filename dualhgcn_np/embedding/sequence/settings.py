@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from dualhgcn_np.embedding.sequence.lessons import chances
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.graph.clock import NEXT
 from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.graph.sorting import begins_run
+
+MOMENTS = 4_000_000  # about so many are asked in a fit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +23,7 @@ class SequenceSettings(Settings):
     dim: int = 128
     negatives: int = 512
     negative_power: float = 0.5
-    dropout: float = 0.2
+    dropout: float = 0.15
     learning_rate: float = 0.003
     weight_decay: float = 0.0
     epochs: int = 12
@@ -27,9 +31,16 @@ class SequenceSettings(Settings):
 
     @classmethod
     def sized(cls, graph: MultiplexGraph) -> dict[str, Any]:
-        """With few events for each item, the network needs more dropout."""
-        per_item = graph.n_events / np.count_nonzero(graph.active[1])
-        return {"dropout": round(float(np.interp(np.log(per_item), np.log([10, 200]), [0.15, 0.1])), 2)}
+        """A long log needs fewer epochs. A big catalogue needs more negatives, and a huge one less memory."""
+        events, items = graph.events, int(np.count_nonzero(graph.active[1]))
+        moments = begins_run([events.users] if events.times is None else [events.users, events.times])
+        counts = np.bincount(events.users[moments])
+        per_epoch = np.append(0, np.cumsum(chances(np.arange(counts.max(initial=0)))))[counts].sum()
+        return {
+            "dim": cls.dim if items <= 100_000 else 64,
+            "negatives": min(-(-items // 64) * 64, cls.negatives) if items <= 8_000 else 2 * cls.negatives,
+            "epochs": int(np.clip(round(MOMENTS / max(per_epoch, 1)), 4, cls.epochs)),
+        }
 
     @property
     def closing_epochs(self) -> int:
