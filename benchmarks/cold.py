@@ -7,9 +7,11 @@ drugs   a fifth of the drugs of dti-kiba lose their assays, and keep Morgan fing
 Each log is a folder under logs/ with events.csv.gz and items.csv.gz. The peers need pandas and implicit.
 """
 
+import resource
 import time
-import tracemalloc
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +53,9 @@ def tf_idf(catalogue: pd.DataFrame) -> sp.csr_matrix:
             column = pd.qcut(numbers, 10, labels=False, duplicates="drop").astype("Int64").astype(str)
         words = column.fillna("").str.lower().str.findall(r"\w+")
         documents += words.map(lambda cell, name=name: [f"{name}:{word}" for word in cell])
-    return TfidfVectorizer(analyzer=list, min_df=2, max_features=4000, dtype=np.float32).fit_transform(documents)
+    return TfidfVectorizer(analyzer=list, min_df=2, max_features=4000, dtype=np.float32).fit_transform(
+        documents
+    )
 
 
 def content_peers(
@@ -73,7 +77,9 @@ def content_peers(
     profiles, turned = seen[users] @ old @ vectors, (new @ vectors).T
     for ridge in (0.3, 3, 30):
         direct = (profiles / (values + ridge)) @ turned
-        mapped = als.user_factors[users] @ (((old.T @ als.item_factors).T @ vectors / (values + ridge)) @ turned)
+        mapped = als.user_factors[users] @ (
+            ((old.T @ als.item_factors).T @ vectors / (values + ridge)) @ turned
+        )
         yield "ridge", direct
         yield "mapped ALS", mapped
         yield "ridge + ALS", direct / direct.std() + mapped / mapped.std()
@@ -83,7 +89,9 @@ def new_items(folder: Path, seed: int, with_peers: bool) -> None:
     events, catalogue = (pd.read_csv(folder / f"{part}.csv.gz", dtype=str) for part in ("events", "items"))
     catalogue = catalogue[catalogue.item.isin(events.item)].reset_index(drop=True)
     events = events[events.item.isin(catalogue.item)].drop_duplicates(["user", "item", "type"])
-    events = events.assign(user=pd.factorize(events.user)[0], item=pd.Index(catalogue.item).get_indexer(events.item))
+    events = events.assign(
+        user=pd.factorize(events.user)[0], item=pd.Index(catalogue.item).get_indexer(events.item)
+    )
     catalogue, rng = catalogue.assign(item=catalogue.index), np.random.default_rng(seed)
     is_new = rng.random(len(catalogue)) < 0.2
     new, shape = np.flatnonzero(is_new), (events.user.max() + 1, len(catalogue))
@@ -95,16 +103,25 @@ def new_items(folder: Path, seed: int, with_peers: bool) -> None:
     if with_peers:
         terms, seen = tf_idf(catalogue), sp.csr_matrix(matrix_of(shown.user, shown.item, shape)[:, ~is_new])
         for name, scores in content_peers(seen, users, terms[~is_new], terms[is_new]):
-            best[name] = max(best[name], ndcg(new[best_columns(scores + 1e-9 * rng.random(len(new)), K)], answers))
+            best[name] = max(
+                best[name], ndcg(new[best_columns(scores + 1e-9 * rng.random(len(new)), K)], answers)
+            )
     graph = MultiplexGraph.from_edges(shown.user, shown.item, shown.type).with_attributes(items=catalogue)
     model = Recommender(random_state=seed).fit(graph)
     ours, share = ndcg(lists_of(model, users, allowed=new), answers), is_new[lists_of(model, users)].mean()
-    row(folder.name, *(f"{score:.4f}" if with_peers else "" for score in best.values()), f"{ours:.4f}", f"{share:.1%}")
+    row(
+        folder.name,
+        *(f"{score:.4f}" if with_peers else "" for score in best.values()),
+        f"{ours:.4f}",
+        f"{share:.1%}",
+    )
 
 
-def cost(folder: Path, seed: int, until: float) -> None:
+def cost(folder: Path, attributes: str, seed: int, until: float) -> list[float]:
     """Lists may hold any item that the model knows, and are judged on old items that the user has not had."""
-    events, catalogue = (pd.read_csv(folder / f"{part}.csv.gz", dtype={"item": str}) for part in ("events", "items"))
+    events, catalogue = (
+        pd.read_csv(folder / f"{part}.csv.gz", dtype={"item": str}) for part in ("events", "items")
+    )
     ids = pd.Index(catalogue.item).union(events.item.unique())
     events = events.assign(user=pd.factorize(events.user)[0], item=ids.get_indexer(events.item))
     catalogue = catalogue.assign(item=ids.get_indexer(catalogue.item))
@@ -114,18 +131,19 @@ def cost(folder: Path, seed: int, until: float) -> None:
     future = future[future.user.isin(past.user) & future.item.isin(past.item)]
     answers = matrix_of(future.user, future.item, shape) > matrix_of(past.user, past.item, shape)
     users = np.flatnonzero(np.diff(answers.indptr))
-    graph, rng = MultiplexGraph.from_edges(past.user, past.item, past.type, past.time), np.random.default_rng(seed)
+    graph, rng = (
+        MultiplexGraph.from_edges(past.user, past.item, past.type, past.time),
+        np.random.default_rng(seed),
+    )
     noise = {"item": graph.item_ids, "shade": rng.choice([f"s{n}" for n in range(50)], graph.n_items)}
-    Recommender(random_state=0).fit(graph.with_events(graph.events.users < 50).with_attributes(items=noise))  # compiles
-    for name, given in (("none", None), ("noise", noise), ("real", catalogue)):
-        tracemalloc.start()
-        start = time.process_time()
-        model = Recommender(random_state=seed).fit(graph.with_attributes(items=given))
-        seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        lists, among_old = lists_of(model, users), lists_of(model, users, allowed=graph.item_ids)
-        scores = (f"{ndcg(some, answers[users]):.4f}" for some in (among_old, lists))
-        row(folder.name, name, *scores, f"{1 - np.isin(lists, graph.item_ids).mean():.1%}", f"{seconds:.1f}", f"{peak / 1e6:.0f}")
+    small = graph.restricted(np.arange(graph.n_users) < 50, np.ones(graph.n_items, bool))
+    Recommender(random_state=0).fit(small.with_attributes(items=noise))  # loads the kernels
+    start, given = time.process_time(), {"none": None, "noise": noise, "real": catalogue}[attributes]
+    model = Recommender(random_state=seed).fit(graph.with_attributes(items=given))
+    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    lists, among_old = lists_of(model, users), lists_of(model, users, allowed=graph.item_ids)
+    scores = [ndcg(some, answers[users]) for some in (among_old, lists)]
+    return [*scores, 1 - np.isin(lists, graph.item_ids).mean(), seconds, peak]
 
 
 def new_drugs(folder: Path, seed: int) -> None:
@@ -134,8 +152,12 @@ def new_drugs(folder: Path, seed: int) -> None:
 
     events, drugs = (pd.read_csv(folder / f"{part}.csv.gz") for part in ("events", "users"))
     morgan = GetMorganGenerator(radius=2, fpSize=2048)
-    bits = np.array([morgan.GetFingerprintAsNumPy(Chem.MolFromSmiles(text)) for text in drugs.smiles], np.float32)
-    events = events.assign(user=pd.Index(drugs.user).get_indexer(events.user), item=pd.factorize(events.item)[0])
+    bits = np.array(
+        [morgan.GetFingerprintAsNumPy(Chem.MolFromSmiles(text)) for text in drugs.smiles], np.float32
+    )
+    events = events.assign(
+        user=pd.Index(drugs.user).get_indexer(events.user), item=pd.factorize(events.item)[0]
+    )
     is_new, positive = np.random.default_rng(seed).random(len(drugs)) < 0.2, events[events.type == "binds"]
     binds = matrix_of(positive.user, positive.item, (len(drugs), events.item.max() + 1))
     users = np.flatnonzero(is_new & (np.diff(binds.indptr) > 0))
@@ -144,14 +166,18 @@ def new_drugs(folder: Path, seed: int) -> None:
     tanimoto = shared / (bits[users].sum(axis=1)[:, None] + bits[~is_new].sum(axis=1) - shared)
     ranks = np.argsort(np.argsort(-tanimoto, axis=1), axis=1)
     neighbours = max(
-        ndcg(best_columns((tanimoto**power * (ranks < count)) @ old + 1e-9 * old.sum(axis=0), K), binds[users])
+        ndcg(
+            best_columns((tanimoto**power * (ranks < count)) @ old + 1e-9 * old.sum(axis=0), K), binds[users]
+        )
         for count in (5, 10, 20, 50, 200, len(drugs))
         for power in (1, 2, 3, 4, 6, 8)
     )
     popular = ndcg(best_columns(np.tile(old.sum(axis=0), (len(users), 1)), K), binds[users])
     shown = events[~is_new[events.user]]
     graph = MultiplexGraph.from_edges(shown.user, shown.item, shown.type)
-    model = Recommender(target="binds", random_state=seed).fit(graph.with_attributes(users=(range(len(drugs)), bits)))
+    model = Recommender(target="binds", random_state=seed).fit(
+        graph.with_attributes(users=(range(len(drugs)), bits))
+    )
     row(seed, f"{popular:.4f}", f"{neighbours:.4f}", f"{ndcg(lists_of(model, users), binds[users]):.4f}")
 
 
@@ -160,6 +186,7 @@ def main() -> None:
     options.add_argument("--part", choices=["items", "cost", "drugs"], default="items")
     options.add_argument("--seeds", type=int, nargs="+", default=[0])
     options.add_argument("--until", type=float, default=1.0, help="for cost: use only this share of each log")
+    options.add_argument("--catalogues", nargs="+", default=["none", "noise", "real"], help="for cost")
     options.add_argument("--no-peers", action="store_true")
     arguments = options.parse_args()
     logs = arguments.data / "logs"
@@ -169,15 +196,16 @@ def main() -> None:
             new_drugs(logs / "dti-kiba", seed)
         return
     if arguments.part == "items":
-        header("Log", "Similar words", "Ridge", "Mapped ALS", "Ridge + ALS", "Ours", "New items in open lists")
-    else:
-        header("Log", "Catalogue", "Among old items", "In open lists", "New items in them", "Fit, s", "Fit, MB")
-    for name in arguments.datasets:
-        for seed in arguments.seeds:
-            if arguments.part == "items":
-                new_items(logs / name, seed, not arguments.no_peers)
-            else:
-                cost(logs / name, seed, arguments.until)
+        header("Log", "Similar words", "Ridge", "Mapped ALS", "Ridge + ALS", "Ours", "New in open lists")
+        for name, seed in product(arguments.datasets, arguments.seeds):
+            new_items(logs / name, seed, not arguments.no_peers)
+        return
+    header("Log", "Catalogue", "Among old items", "In open lists", "New in them", "Fit, CPU s", "Peak MB")
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:  # so that each fit has its own peak
+        for name, given in product(arguments.datasets, arguments.catalogues):
+            runs = [pool.submit(cost, logs / name, given, seed, arguments.until) for seed in arguments.seeds]
+            means = np.mean([run.result() for run in runs], axis=0)
+            row(name, given, *map(format, means, (".4f", ".4f", ".1%", ".1f", ".0f")))
 
 
 if __name__ == "__main__":

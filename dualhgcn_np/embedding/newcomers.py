@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from dualhgcn_np.data.reading import as_graph, holds_events
 from dualhgcn_np.embedding.fit import Fit
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.attributes import as_catalogue
@@ -12,9 +13,9 @@ from dualhgcn_np.graph.multiplex import MultiplexGraph, edgeless
 
 
 def as_events(given: Any, known: MultiplexGraph, side: str) -> MultiplexGraph:
-    """A graph as it is, or for attributes of `side`, those nodes in their order, with no events."""
-    if isinstance(given, MultiplexGraph):
-        return given
+    """The graph of some events; or for attributes of `side`, those nodes in their order, with none."""
+    if isinstance(given, MultiplexGraph) or holds_events(given, known):
+        return as_graph(given, known)
     catalogue = as_catalogue(given, side)
     if getattr(known, f"{side}_attributes") is None:
         raise InputError(f"the model was fitted without attributes of {side}s; give their events instead")

@@ -44,6 +44,7 @@ def test_numbers_as_they_are_saved_unpack_as_ids_and_a_matrix(file, content):
         ("id;price\na;1 234,50 €\nb;1.234.567\nc;-\n", [1234.5, 1234567, np.nan]),
         ('id,price\na,"$1,500"\nb,(2.50)\nc,15%\n', [1500, -2.5, 15]),
         ("id,price\na,1970-01-03\nb,1970-02-01 10:00\nc,NULL\n", [2, 31, np.nan]),
+        ("id,price\na,03/01/1970\nb,14/01/1970\nc,#DIV/0!\n", [2, 13, np.nan]),
     ],
 )
 def test_a_column_has_one_decimal_mark(file, content, prices):
@@ -120,3 +121,19 @@ def test_inspect_shows_the_readings_of_joined_files_and_takes_orders(file, capsy
     ]
     assert main([*words, "--read-as", "colour=text"]) == 2
     assert "'colour'" in capsys.readouterr().err
+
+
+def test_parquet_keeps_lists_and_drops_the_index_of_pandas(tmp_path):
+    pandas = pytest.importorskip("pandas", reason="writes the file")
+    pytest.importorskip("pyarrow", reason="reads the file")
+    columns = {"code": ["b", "a"], "tags": [["x", "y"], ["x"]], "price": [2.5, None]}
+    pandas.DataFrame(columns, index=[9, 4]).to_parquet(tmp_path / "items.parquet", index=True)
+    attributes = attached(tmp_path / "items.parquet", ["a", "b"]).item_attributes
+    assert attributes.cells.names == ("tags", "price") and attributes.readings == ("list", "number")
+    assert attributes.column("tags").tolist() == ["x", "x|y"]
+
+
+def test_ids_are_spelled_as_in_the_events(file):
+    graph = attached(file("item,price\n7.0,1\nNULL,2\n8.0,3\n"), ["7", "8"])
+    assert graph.item_ids.tolist() == ["7", "8"] and graph.item_attributes.column("price").tolist() == [1, 3]
+    assert attached(file("gene,size\nNA,1\nEGFR,2\n"), ["EGFR", "NA"]).item_attributes.known.all()

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from dualhgcn_np.data.reading.frames import is_table
 from dualhgcn_np.data.reading.layout import count_titles
 from dualhgcn_np.data.reading.rows import EARLY_LINES
 from dualhgcn_np.data.reading.sources import open_table
 from dualhgcn_np.data.reading.table import Row, Table, name_key
 from dualhgcn_np.data.reading.text_table import TextTable
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.attributes import Catalogue
+from dualhgcn_np.graph.attributes import Catalogue, as_catalogue
 from dualhgcn_np.graph.attributes.catalogue import id_columns, names_ids
-from dualhgcn_np.graph.attributes.cells import as_texts, cells_of, column_key
+from dualhgcn_np.graph.attributes.cells import as_texts, cells_of, column_key, id_texts
 from dualhgcn_np.graph.attributes.coders import FEW_NUMBERS
 from dualhgcn_np.graph.attributes.numbers import NO_NUMBER, decimal_mark
 
@@ -31,9 +32,17 @@ def read_attributes(
     header: bool | None = None,
     encoding: str | None = None,
 ) -> Catalogue:
-    """What `with_attributes` takes. `read_as` overrules how columns are read, as in {"zip": "category"}."""
+    """A text file, Parquet or a data frame as what `with_attributes` takes.
+
+    `read_as` overrules how columns are read, as in {"zip": "category"}.
+    """
+    if is_table(path):
+        return as_catalogue(path, "node", read_as)
     with open_table(path, delimiter, encoding, lambda row: any(map(names_ids, row))) as table:
-        if table.head and isinstance(table, TextTable):
+        if not isinstance(table, TextTable):
+            columns = table.whole(range(len(table.first_row)))
+            return as_catalogue(dict(zip(table.first_row, columns, strict=True)), "node", read_as)
+        if table.head:
             _find_header(table, header)
         if not table.head:
             raise InputError(f"there are no attributes in {table.name}")
@@ -49,16 +58,14 @@ def read_attributes(
     mark = decimal_mark(chain.from_iterable(table.head[:1000])) if table.delimiter == ";" else "."
     keys, chosen = id_columns(names, read_as or {}), {column_key(str(name)) for name in read_as or ()}
     is_wide = len(names) > 2 * FEW_NUMBERS and mark != ","
-    columns = [
-        _plain_numbers(texts, mark)
-        if is_wide and n not in keys and column_key(names[n]) not in chosen
-        else None
-        for n, texts in enumerate(cells)
-    ]
-    columns = [
-        as_texts(texts) if numbers is None else numbers for texts, numbers in zip(cells, columns, strict=True)
-    ]
-    return Catalogue(cells_of(names, columns), tuple(keys), read_as or {}, mark)
+
+    def column(n: int) -> np.ndarray:
+        if n in keys:
+            return id_texts(cells[n])
+        numbers = _plain_numbers(cells[n], mark) if is_wide and column_key(names[n]) not in chosen else None
+        return as_texts(cells[n]) if numbers is None else numbers
+
+    return Catalogue(cells_of(names, list(map(column, range(len(names))))), tuple(keys), read_as or {}, mark)
 
 
 def _plain_numbers(texts: list[str], mark: str | None) -> np.ndarray | None:

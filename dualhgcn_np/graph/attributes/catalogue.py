@@ -9,15 +9,18 @@ import numpy as np
 import scipy.sparse as sp
 
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.attributes.cells import Cells, as_texts, cells_of, column_key
+from dualhgcn_np.graph.attributes.cells import Cells, as_texts, cells_of, column_key, id_texts
 from dualhgcn_np.graph.attributes.readings import MARKS, READINGS
-from dualhgcn_np.graph.ids import IdIndex, as_ids, object_array, quote
+from dualhgcn_np.graph.ids import IdIndex, as_ids, canonical_ids, object_array, quote
 from dualhgcn_np.graph.limits import MAX_WIDTH, require_at_most
 
 ID = "id"
+_PANDAS_INDEX = "indexlevel0"  # the last column of a Parquet file
 _SIDE_NAMES = {
-    "user": re.compile(r"(user|customer|visitor|client|member|drug|compound)(id)?"),
-    "item": re.compile(r"(item|product|sku|movie|article|asin|target|gene)(id)?"),
+    "user": re.compile(
+        r"(user|customer|visitor|client|member|buyer|shopper|household|drug)(id|key|code|no)?"
+    ),
+    "item": re.compile(r"(item|product|sku|movie|article|asin|stock(?=.)|song|track|gene)(id|key|code|no)?"),
 }
 _ROW_NUMBERS = re.compile(
     r"|unnamed:0|index|indexlevel0|level0|row(s|names?|number|num|no|id)?|x|\.\.\.1|#|no\.?"
@@ -37,7 +40,9 @@ def id_columns(names: Sequence[str], read_as: Mapping[str, str]) -> list[int]:
     if found := [n for n, key in enumerate(keys) if (key or str(n + 1)) in chosen]:
         return found[:1]
     second = [1] if len(names) > 2 and any(names) and _ROW_NUMBERS.fullmatch(keys[0]) else []
-    return sorted({0, *second, *(n for n, name in enumerate(names) if names_ids(name))})
+    return sorted(
+        {0, *second, *(n for n, name in enumerate(names) if names_ids(name) or keys[n] == _PANDAS_INDEX)}
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,9 +113,11 @@ class Catalogue:
         ]
         if not others:
             raise InputError("the attributes hold nothing but ids and row numbers")
-        return self.cells.texts[key], replace(
-            self.cells.select(others), names=tuple(map(self.cells.name, others))
+        cells = self.cells.with_columns(
+            {n: as_texts(self.cells.texts[n].tolist()) for n in self.keys if n in others}
         )
+        ids = object_array(canonical_ids(self.cells.texts[key].tolist(), side or "node", "the attributes"))
+        return ids, replace(cells.select(others), names=tuple(map(self.cells.name, others)))
 
     def __iter__(self) -> Iterator[np.ndarray]:
         """A catalogue of numbers unpacks as a pair (ids, matrix)."""
@@ -182,7 +189,7 @@ def _pair_cells(ids: Any, matrix: Any, side: str) -> Cells:
     numbers.eliminate_zeros()
     numbers.data[np.isinf(numbers.data)] = np.nan
     numbers = sp.hstack([sp.csr_array((len(ids), 1)), numbers], format="csr")
-    return Cells(("",) * numbers.shape[1], numbers, {0: as_texts(ids.tolist())})
+    return Cells(("",) * numbers.shape[1], numbers, {0: id_texts(ids.tolist())})
 
 
 def _table_cells(table: list[tuple[str, Any]], keys: list[int], side: str) -> tuple[Cells, tuple[int, ...]]:
@@ -199,7 +206,7 @@ def _table_cells(table: list[tuple[str, Any]], keys: list[int], side: str) -> tu
             raise InputError(
                 f"the column {quote(name)} of the {side} attributes must be a list with a value for each id"
             )
-        values = as_texts(_as_list(column)) if n in keys else _column_values(column)
+        values = id_texts(_as_list(column)) if n in keys else _column_values(column)
         places.append(len(names))
         names += (
             [name] if values.ndim == 1 else [f"{name or n + 1}[{place}]" for place in range(values.shape[1])]

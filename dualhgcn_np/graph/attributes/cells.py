@@ -10,7 +10,10 @@ import scipy.sparse as sp
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.ids import Numbering, object_array, quote, quote_some
 
-BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"})
+BLANKS = frozenset(
+    {"", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
+    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
+)
 
 
 def column_key(name: str) -> str:
@@ -48,6 +51,11 @@ def as_texts(values: Sequence[Any]) -> np.ndarray:
     """An object array of `cell_text`, in which equal texts share their memory."""
     distinct, codes = distinct_texts([value if type(value) is str else cell_text(value) for value in values])
     return object_array(list(map(cell_text, distinct)))[codes]
+
+
+def id_texts(values: Sequence[Any]) -> np.ndarray:
+    """As `as_texts`, but which words stand for a null is left to the rules for ids: NA may be a gene."""
+    return object_array([value if isinstance(value, str) else cell_text(value) for value in values])
 
 
 def spread(matrix: sp.csr_array, columns: Sequence[int] | np.ndarray, width: int) -> sp.csr_array:

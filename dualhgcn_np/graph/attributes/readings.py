@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from unicodedata import normalize
 
 import numpy as np
 
@@ -30,7 +31,7 @@ _NAMES_CODES = re.compile(
 def value_key(text: str) -> str:
     """One spelling for a category: in lower case, and 7 for 7.0."""
     whole = _WHOLE.fullmatch(text)
-    return whole[1] if whole else " ".join(text.casefold().split())
+    return whole[1] if whole else " ".join(normalize("NFKC", text).casefold().split())
 
 
 def _category(text: str) -> list[str]:
@@ -46,7 +47,7 @@ def _list(text: str) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return _WORD.findall(normalize("NFKC", text).casefold())
 
 
 def _text(text: str) -> list[str]:

@@ -77,7 +77,7 @@ class Lookalikes(Block):
         crowds = self._likeness.crowds(near.values) if tables.exponents[3].any() else np.ones(len(relative))
         logs = np.column_stack([relative, tables.log_sizes[near.values], np.log(crowds)]).astype(np.float32)
         weights = np.exp(np.einsum("ij,jk->ik", logs, tables.exponents))
-        # The degree is left out of the total, so that it tells a choosy neighbour's items from a greedy one's.
+        # The degree stays out of the total, so that a choosy neighbour's items count for more.
         shares = weights * np.exp(-logs[:, 2:3] * tables.exponents[2])
         totals = np.ones((len(sizes), len(self.channels)), np.float32)
         totals[sizes > 0] = np.add.reduceat(shares, near.starts[sizes > 0])
