@@ -49,9 +49,9 @@ class Plan(NamedTuple):
         first, own = (np.random.SeedSequence([self.seed, n]).generate_state(2) for n in (0, repeat))
         return int((first if self.in_time else own)[0]), int(own[1])
 
-    def avoid_in(self, graph: MultiplexGraph) -> tuple[str, ...] | None:
-        """A training graph lacks the types whose events are all hidden."""
-        return tuple(name for name in _several(self.avoid) if name in graph.types) or None
+    def named(self, graph: MultiplexGraph) -> np.ndarray:
+        """A bool for each type: whether it is a target or avoided."""
+        return np.isin(graph.types, _several(self.target) + _several(self.avoid))
 
     def avoided(self, graph: MultiplexGraph) -> np.ndarray:
         """A bool for each type."""

@@ -33,7 +33,7 @@ class Hidden(NamedTuple):
 class Split:
     """Pairs are keys, user × items + item, by their positions in `train`.
 
-    train: only the nodes and types that have a training event, so it says nothing about the hidden ones.
+    train: only the nodes and types that have a training event or that the plan names, so it betrays nothing.
     users: where its users stand in the whole graph.
     test: sorted keys of the hidden pairs with both ends in `train`. Under `paper`, one for each row.
     known: sorted keys of the pairs that have an event, hidden or not.
@@ -161,11 +161,12 @@ def split_graph(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) -> 
         raise TooSmall(
             f"the graph is too small to split: of {len(hidden):,} hidden {what}, {len(test)} have both their "
             f"user and their item in the training part, and at least {MIN_TEST_PAIRS} are needed"
+            + ("; hide more, or hide at random with the protocol 'strict'" if plan.in_time else "")
         )
     if not plan.wanted(train)[train.events.types].any():
         raise TooSmall(f"no {what} are left for training: hide less")
     known, dropped = among_seen(entry_keys(graph.pairs)), 1 - len(test) / len(hidden)
-    train = train.restricted(users, items).with_types(train.edges_per_type > 0)
+    train = train.restricted(users, items).with_types((train.edges_per_type > 0) | plan.named(train))
     return Split(plan, train, np.flatnonzero(users), test, known, dropped, period)
 
 

@@ -35,7 +35,7 @@ def fit_copy(model: Any, graph: MultiplexGraph, plan: Plan, seed: int) -> Any:
     given = {
         "random_state": seed,
         "target": plan.target,
-        "avoid": plan.avoid_in(graph),
+        "avoid": plan.avoid,
         "horizon": plan.horizon,
     }
     inner = {name: seed for name in model.get_params() if name.endswith("__random_state")}

@@ -96,6 +96,14 @@ def test_with_times_the_future_is_hidden_and_the_lists_are_those_that_are_served
     assert evaluation.scores["ranking"]["recommender"]["recall"] == [pytest.approx(recall.mean())]
 
 
+def test_a_named_type_may_begin_after_the_cut_off(shop):
+    late = MultiplexGraph.from_edges(
+        shop.user_ids[:2], shop.item_ids[:2], ["wish", "return"], [shop.latest] * 2
+    )
+    model = Recommender(DualHGCN(epochs=2), target=["buy", "wish"], avoid="return")
+    assert "avoid 'return'" in str(evaluate(shop.merged_with(late), model))
+
+
 def test_links_can_be_asked_of_the_future(shop, quick):
     assert list(evaluate(shop, quick, task="links").scores) == ["links"]
 
