@@ -9,8 +9,7 @@ import reprlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import compress, count, repeat
-from operator import ne
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,6 @@ from dualhgcn_np.graph.spellings import EXACT, canonical, nulls_among, respelled
 from dualhgcn_np.lazy import lazy
 
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")  # the one spelling that str(int) gives
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def quote(value: Any) -> str:
@@ -147,17 +145,13 @@ def _rounded(what: str) -> InputError:
 
 def canonical_ids(texts: Sequence[str], side: str = "node", source: str | None = None) -> list[str]:
     """A column's values, each in its one spelling, and "" for a null."""
-    spelled: list[Any] = respelled(texts)
-    where = f" in {source}" if source else ""
+    spelled: list[Any] = respelled(ungrouped(texts) if source else texts)
     if None in spelled:
-        raise _rounded(f"the {side} id {quote(texts[spelled.index(None)])}{where}")
-    merged = next(filter(_THOUSANDS.fullmatch, compress(texts, map(ne, texts, spelled))), None)
-    if merged and any(map(_THOUSANDS.fullmatch, spelled)):
-        raise InputError(f"the {side} ids{where} have points between thousands, as in {merged}; remove them")
+        raise _rounded(f"the {side} id {quote(texts[spelled.index(None)])}{f' in {source}' * bool(source)}")
     nulls = nulls_among(spelled)
     if nulls or not all(map(str.strip, spelled)):
         spelled = ["" if text in nulls or text.isspace() else text for text in spelled]
-    return ungrouped(spelled) if source else spelled
+    return spelled
 
 
 class Numbering(defaultdict[Any, int]):

@@ -33,7 +33,7 @@ _INVISIBLE = "\ufeff\u200b\u200e\u200f\u00ad"
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 # An exponent needs a point or a plus, since 12e45 may be a hash.
 _FLOAT = re.compile(r"-?(?:(?:0|[1-9][0-9]*)\.0+|([0-9](?:[.,][0-9]+[eE]\+?|[eE]\+))[0-9]{1,3})")
-_GROUPED = re.compile(r"0?|[1-9][0-9]{0,2}(?:[,'\s][0-9]{3})*")
+_GROUPED = re.compile(r"0?|[1-9][0-9]{0,2}(?:[,.'\s][0-9]{3})*")
 _MAY_BE_FLOAT = re.compile(r"[.,+][0-9]")
 
 
@@ -57,11 +57,13 @@ def respelled(texts: Sequence[str]) -> list[str | None]:
     return list(texts if joined.isascii() and not _MAY_BE_FLOAT.search(joined) else map(canonical, texts))
 
 
-def ungrouped(texts: list[str]) -> list[str]:
-    """Without the commas or spaces between thousands, if a spreadsheet has put them in all long numbers."""
-    if all(map(_GROUPED.fullmatch, texts)):
-        return [re.sub("[^0-9]", "", text) for text in texts]
-    return texts
+def ungrouped(texts: Sequence[str]) -> Sequence[str]:
+    """Without the marks between thousands, if a spreadsheet has put them in all long numbers."""
+    if not all(_GROUPED.fullmatch(text) or text in NULLS or text in NULLS_AMONG_NUMBERS for text in texts):
+        return texts
+    if all(text.endswith(".000") for text in texts if "." in text) and not any(map(str.isdecimal, texts)):
+        texts = [text.removesuffix(".000") for text in texts]  # a database's three decimals
+    return [re.sub("[^0-9]", "", text) if text[:1].isdecimal() else text for text in texts]
 
 
 def nulls_among(texts: Sequence[str]) -> frozenset[str]:

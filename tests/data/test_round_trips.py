@@ -14,7 +14,7 @@ from dualhgcn_np.data.archive import read_archive, write_archive
 from dualhgcn_np.data.export import write_embeddings, write_table
 from dualhgcn_np.data.graph_arrays import graph_arrays, read_graph
 from dualhgcn_np.data.reading import read_ids, read_pairs
-from dualhgcn_np.graph.spellings import NULLS, NULLS_AMONG_NUMBERS, canonical
+from dualhgcn_np.graph.spellings import NULLS, NULLS_AMONG_NUMBERS, canonical, ungrouped
 from tests.data.contents import everything, triples
 
 AWKWARD = st.sampled_from([*"\"',;\t\r\n =+-@%#:.0\ufeff\x85\u2028\\", "%20", "NA"])
@@ -24,7 +24,11 @@ ANY_TEXT = st.lists(AWKWARD | st.characters(codec="utf-8", min_codepoint=1), min
 
 
 def has_one_spelling(text):
-    return text.strip() and canonical(text) == text and text not in NULLS | NULLS_AMONG_NUMBERS
+    return (
+        text.strip()
+        and canonical(text) == text == ungrouped([text])[0]
+        and text not in NULLS | NULLS_AMONG_NUMBERS
+    )
 
 
 PADDED_IDS = ANY_TEXT.filter(has_one_spelling)

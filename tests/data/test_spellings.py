@@ -25,6 +25,8 @@ def users(file):
         (["7", "7.0", "7.00", "7.000000000000000000e+00", "007", "7.5"], ["7", "007", "7.5"]),
         (["100000", "1e+05", "1.2345678E7", "12e45"], ["12e45", "100000", "12345678"]),
         (["12", "1,234", "1\u00a0000\u00a0000"], ["12", "1234", "1000000"]),
+        (["1", "1.000", "1.001"], ["1", "1000", "1001"]),
+        (["7.000", "8.000"], ["7", "8"]),
         (["1234", "1,234"], ["1234", "1,234"]),
         (["é", "e\u0301", "\ufeffé"], ["é"]),
         (["1", "\\N", "NULL", "#N/A", "<NA>", "NA", "nan", "None", "null", "2.0"], ["1", "2"]),
@@ -41,11 +43,6 @@ def test_ids_in_a_file(users, cells, ids):
 def test_rounded_ids_are_refused(users, cell):
     with pytest.raises(InputError, match="rounded"):
         users("5", cell)
-
-
-def test_points_between_thousands_do_not_merge_ids(users):
-    with pytest.raises(InputError, match="thousands"):
-        users("1", "1.000", "1.001")
 
 
 @pytest.mark.parametrize("ids", [[7.0, 8], np.array([7, 8], np.float32), [Decimal("7.0"), np.int8(8)]])

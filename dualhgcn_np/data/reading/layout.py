@@ -53,10 +53,12 @@ def _first_cells(table: Table) -> str:
 
 
 def _guess_header(table: TextTable, request: Request) -> dict[str, int]:
-    log.info(f"{table.name}: took {_first_cells(table)} as the header; --no-header reads it as data")
+    first = _first_cells(table)
     table.start_at(0, header=True)
     table.header_is_guess = True
-    return choose_columns(table, request)
+    columns = choose_columns(table, request)
+    log.info(f"{table.name}: took {first} as the header; --no-header reads it as data")
+    return columns
 
 
 def count_titles(table: Table) -> int:
