@@ -16,6 +16,7 @@ from dualhgcn_np.nn.sparse import SparseMatrix, inverse_power, scaled
 
 REACH = 10  # events of one user, within which two items are co-visited
 LATEST_EVENTS = 200  # of each user, for co-visits
+MOST_EVENTS = 3_000_000  # of all users, for co-visits, which hold each one REACH times
 MOST_STEPS = 2_000  # from one item; those with a smaller share of its weight are dropped
 _MAIN_TABLE = {NEW: "ranking", REPEATS: "ranking_repeats", ANY: "ranking_any"}
 
@@ -79,8 +80,10 @@ def own_history(past: Past, half_life: float) -> Scorer:
 def co_visits(past: Past, half_life: float, memory: float) -> Scorer:
     """What was visited near the user's latest items. What came after them counts twice what came before."""
     weights, first, second, values = past.weights * past.faded(half_life), [], [], []
+    oldest = np.quantile(past.ages, min(MOST_EVENTS / len(past.ages), 1))
+    recent = (past.later < LATEST_EVENTS) & (past.ages <= oldest)
     for gap in range(1, REACH + 1):
-        near = np.flatnonzero((past.users[gap:] == past.users[:-gap]) & (past.later[:-gap] < LATEST_EVENTS))
+        near = np.flatnonzero((past.users[gap:] == past.users[:-gap]) & recent[:-gap])
         first.append(past.items[near])
         second.append(past.items[near + gap])
         values.append((weights[near + gap] / gap**0.5).astype(np.float32))
