@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualhgcn_np.kernels.compiling import kernel
 from dualhgcn_np.kernels.grouping import Edges, Pairs
 from dualhgcn_np.kernels.sparse import dot
 from dualhgcn_np.kernels.threads import threaded
@@ -48,6 +49,13 @@ def select_entries(
         for entry in range(start, stop):
             put(kept.values, entry, at(kept.values, entry) * share)
         kept.stops[row], sums[row] = stop, total
+
+
+@kernel
+def subtract_marked(pairs: np.ndarray, cells: np.ndarray, marks: np.ndarray, counts: np.ndarray) -> None:
+    """counts[cells[n]] −= marks[pairs[n]]"""
+    for n in range(len(pairs)):
+        put(counts, at(cells, n), at(counts, at(cells, n)) - marks[np.uint32(at(pairs, n))])
 
 
 class Shown(NamedTuple):

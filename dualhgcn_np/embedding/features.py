@@ -20,13 +20,13 @@ def unit_rows(matrix: np.ndarray) -> np.ndarray:
 
 
 def incidence_features(
-    matrix: sp.csr_array, init: str, dim: int, dtype: DTypeLike, rng: np.random.Generator, passes: int = 5
+    matrix: sp.csr_array, init: str, dim: int, dtype: DTypeLike, rng: np.random.Generator
 ) -> np.ndarray:
     """A unit vector for each row of `matrix`, by the method that `init` names."""
     if not matrix.nnz:
         return np.zeros((matrix.shape[0], dim), dtype)
     if init == "svd":
-        return unit_rows(svd_codes(matrix, dim, dtype, rng, passes))
+        return unit_rows(svd_codes(matrix, dim, dtype, rng))
     return unit_rows(autoencoder_codes(matrix, dim, dtype, rng))
 
 
@@ -41,9 +41,7 @@ def autoencoder_codes(
     return autoencoder.encode()[:, :dim]
 
 
-def svd_codes(
-    matrix: sp.csr_array, dim: int, dtype: DTypeLike, rng: np.random.Generator, passes: int = 5
-) -> np.ndarray:
+def svd_codes(matrix: sp.csr_array, dim: int, dtype: DTypeLike, rng: np.random.Generator) -> np.ndarray:
     """A·V, for the `dim` leading right singular vectors V: the optimum of the linear tied autoencoder.
 
     Found by subspace iteration from a random start. Columns past the rank of A are zero.
@@ -52,14 +50,14 @@ def svd_codes(
     operator = SparseOperator(matrix, matrix.T.tocsr(), dtype)
     left = aligned_zeros((matrix.shape[0], width), dtype)
     right = padded_copy(rng.standard_normal((matrix.shape[1], width), np.float32), dtype)
-    for _ in range(passes):
+    for _ in range(5):
         operator.forward(right, left)
-        operator.backward(_on_principal_axes(left, whiten=True), right)
-        _on_principal_axes(right, whiten=True)
-    return _on_principal_axes(operator.forward(right, left), whiten=False)[:, :dim]
+        operator.backward(on_principal_axes(left, whiten=True), right)
+        on_principal_axes(right, whiten=True)
+    return on_principal_axes(operator.forward(right, left), whiten=False)[:, :dim]
 
 
-def _on_principal_axes(matrix: np.ndarray, whiten: bool) -> np.ndarray:
+def on_principal_axes(matrix: np.ndarray, whiten: bool) -> np.ndarray:
     """Rotates the columns in place to be orthogonal, largest first; `whiten` also gives them length 1."""
     variances, axes = np.linalg.eigh((matrix.T @ matrix).astype(float))
     real = variances > variances[-1] * 10 * np.finfo(matrix.dtype).eps

@@ -60,6 +60,9 @@ class Learner(ABC):
     def embeddings(self) -> tuple[np.ndarray, np.ndarray]:
         """New arrays (users, dim) and (items, dim), from all edges and without dropout."""
 
+    def validated(self, score: ValidationScore) -> float:
+        return score(*self.embeddings())
+
     def calibrate(self, score: ValidationScore) -> None:  # noqa: B027
         """After validated training: sets whatever is chosen on the held-out pairs, and not by the loss."""
 

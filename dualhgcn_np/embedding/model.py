@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from dualhgcn_np.data.archive import Archive, write_archive
+from dualhgcn_np.data.archive import Archive, ModelFile, write_archive
 from dualhgcn_np.data.atomic import FilePath
+from dualhgcn_np.data.reading import as_graph
 from dualhgcn_np.embedding import newcomers
 from dualhgcn_np.embedding.attributes import ready_to_fit
 from dualhgcn_np.embedding.estimator import Estimator, training_threads
@@ -116,7 +117,7 @@ class DualHGCN(Estimator):
         """
         fit = self.fitted()
         epochs = fit.settings.update_epochs if epochs is None else checked("epochs", epochs)
-        merged = fit.graph.merged_with(graph_with_events(graph))
+        merged = fit.graph.merged_with(graph_with_events(graph, fit.graph))
         fitter, fit = self.fitter(fit.settings, fit.seed), replace(fit, history=fit.history[:0])
         with training_threads(resolve_threads(self.n_threads)):
             return self.adopt(fitter.resume(fit, merged, epochs))
@@ -176,8 +177,8 @@ class DualHGCN(Estimator):
         mask = permitted(fit.graph, allowed, forbidden)
         return similar_nodes(fit.graph.item_lookup, fit.directions, item, checked("k", k), mask)
 
-    def save(self, path: FilePath) -> None:
-        """Write one file that `load` opens. An old file at `path` stays whole until the new one is."""
+    def save(self, path: ModelFile) -> None:
+        """Write to a path or an open binary file. An old file stays whole until the new one is."""
         write_archive(path, {"kind": "DualHGCN", **fit_header(self.fitted())}, fit_arrays(self.fitted()))
 
     @classmethod
@@ -186,16 +187,9 @@ class DualHGCN(Estimator):
         return cls(**keywords(fit.settings), random_state=fit.seed).adopt(fit)
 
 
-def check_graph(graph: MultiplexGraph) -> None:
-    if not isinstance(graph, MultiplexGraph):
-        raise InputError(
-            f"expected a MultiplexGraph, not a {type(graph).__name__}: "
-            "build one with read_edges, MultiplexGraph.from_edges or MultiplexGraph.from_matrices"
-        )
+def graph_with_events(given: Any, known: MultiplexGraph | None = None) -> MultiplexGraph:
+    """From a graph, a table or a file. A table's columns are first looked for by the names of `known`."""
+    graph = as_graph(given, known)
     if not graph.n_events:
         raise InputError("the graph has no edges")
-
-
-def graph_with_events(given: Any) -> MultiplexGraph:
-    check_graph(given)
-    return given
+    return graph

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +13,7 @@ import numpy as np
 from dualhgcn_np.data.archive import Archive, read_archive, write_archive
 from dualhgcn_np.embedding.learner import Learner
 from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.embedding.validation import ValidationScore
 from dualhgcn_np.errors import DivergenceError
 from dualhgcn_np.kernels.randomness import draw_key
 from dualhgcn_np.nn.adam import Adam
@@ -24,7 +25,6 @@ TOLERANCE = 0.01  # a score this close to the best may be noise
 PATIENCE = 30  # epochs without a clearly better validation score
 
 Step = TypeVar("Step")
-Validator = Callable[[np.ndarray, np.ndarray], float]  # from user and item embeddings; higher is better
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Training:
     learner: Learner
     settings: Settings
     seed: int
-    validate: Validator | None = None
+    validate: ValidationScore | None = None
     checkpoint: Path | None = None
     verbose: bool = False
 
@@ -85,7 +85,7 @@ class Training:
         seconds, score = time.perf_counter() - started, math.nan
         if self.validate and (number % VALIDATE_EVERY == 0 or number == self.settings.epochs):
             latest, self.state[0] = self.state[0].copy(), self.mean_values
-            score = self.validate(*self.learner.embeddings())
+            score = self.learner.validated(self.validate)
             self.state[0] = latest
         self.history.append((sum(losses) / max(len(losses), 1), seconds, score))
         if self.validate and best_epoch(self.history) == number:

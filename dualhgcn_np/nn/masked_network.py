@@ -72,10 +72,11 @@ class MaskedNetwork:
         (n_users, n_items), width, dtype = table.shape, padded(dim), table.dtype
         given = attributes[0] is not None, attributes[1] is not None
         self.parameters = Parameters(parameter_shapes(n_items, table.n_types, width, given), dtype)
-        self.convolutions = SummedConvolutions(pairs, layers, conv, width)
         self.messages = UserMessages(table, pairs.roles, pairs.hidden, np.ones(table.size, dtype), intra)
         self.unit_users = UnitRows((n_users, width), temperature**-0.5, dtype)
         self.unit_items = UnitRows((n_items, width), temperature**-0.5, dtype)
+        # The users' rows are idle whenever the convolutions run, and are the largest array of all.
+        self.convolutions = SummedConvolutions(pairs, layers, conv, self.unit_users.out)
         self._x, self._y, self._d_context = (aligned_zeros((n_items, width), dtype) for _ in range(3))
         self._ones = np.ones(n_items, dtype)
         self._columns = np.append(True, np.full(table.n_types, intra))

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.graph.matrices import keep_entries
-from dualhgcn_np.kernels.masking import Entries, select_entries
+from dualhgcn_np.kernels.masking import Entries, select_entries, subtract_marked
 from dualhgcn_np.kernels.sparse import csr_product, row_blocks
 from dualhgcn_np.nn.pair_table import PairTable
 
@@ -79,10 +78,6 @@ class MaskedPairs:
         losable = roles.wanted[table.edges.types]
         self._losable = table.edges.pairs[losable], cell_of_edge[losable]
 
-    def incidence(self) -> sp.csr_array:
-        """H (users, items), with a one for each pair that has a linking type. Its rows are not sorted."""
-        return keep_entries(self.positions, self.liked)
-
     def show_all(self) -> None:
         if not self._all_shown:
             self.hide(np.zeros(self.table.size, bool))
@@ -106,8 +101,8 @@ class MaskedPairs:
             self.hidden[alone], weights[alone] = ALL_HIDDEN, 0
             self.items.select(weights)
         self.users.select(weights)
-        pairs, cells = self._losable
-        counts = self._counts - np.bincount(cells, masked.take(pairs), len(self._counts))
+        counts = self._counts.copy()
+        subtract_marked(*self._losable, masked, counts)
         counts[self.log_degrees.indptr[:-1]] = self.item_degrees
         self.log_degrees.data[:] = np.log1p(counts)
 

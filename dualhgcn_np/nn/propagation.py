@@ -26,11 +26,11 @@ class SummedConvolutions:
     then S·X + C = D^-½·(I + Θ + … + Θᴸ)·X, with each item already scaled as a normalized message needs it.
     """
 
-    def __init__(self, pairs: MaskedPairs, layers: int, conv: str, width: int) -> None:
+    def __init__(self, pairs: MaskedPairs, layers: int, conv: str, hyperedges: np.ndarray) -> None:
+        """`hyperedges` (users, padded width) is scratch, which each pass overwrites."""
         self.pairs, self.layers, self.power = pairs, layers, -0.5 if conv == "sym" else 0.0
-        (n_users, n_items), dtype = pairs.table.shape, pairs.table.dtype
-        self.hyperedges = aligned_zeros((n_users, width), dtype)
-        self.scaled, self.out = (aligned_zeros((n_items, width), dtype) for _ in range(2))
+        self.hyperedges, shape = hyperedges, (pairs.table.shape[1], hyperedges.shape[1])
+        self.scaled, self.out = (aligned_zeros(shape, hyperedges.dtype) for _ in range(2))
 
     def _series(self, x: np.ndarray, scales: np.ndarray) -> np.ndarray:
         """Horner's rule: C ← M·(diag(scales)·X + C), once for each layer."""

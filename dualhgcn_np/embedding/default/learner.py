@@ -14,6 +14,7 @@ from dualhgcn_np.embedding.validation import ValidationScore
 from dualhgcn_np.graph.limits import require_memory
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.vectors import padded
+from dualhgcn_np.lazy import lazy
 from dualhgcn_np.nn.masked_network import ANCHOR, MaskedNetwork, direction_width, parameter_shapes
 from dualhgcn_np.nn.masking import MaskedPairs
 from dualhgcn_np.nn.pair_table import PairTable
@@ -69,7 +70,7 @@ class MaskedLearner(Learner):
             inter=settings.inter,
             temperature=float(self.constants["temperature"]),
         )
-        self.parameters, self._terms = self.network.parameters, np.zeros((2, graph.n_items), dtype)
+        self.parameters = self.network.parameters
         self._fade(self.constants["fading"])
         if start is None:
             starting.initialize(self.network, settings, np.random.default_rng(seed))
@@ -117,30 +118,42 @@ class MaskedLearner(Learner):
         return self.lessons.steps(self.steps_per_epoch, key)
 
     def embeddings(self) -> tuple[np.ndarray, np.ndarray]:
-        self.pairs.show_all()
-        self.network.convolve()
+        self._show_all()
         return self._rows(np.arange(self.table.shape[0]))
 
+    def validated(self, score: ValidationScore) -> float:
+        self._show_all()
+        return float(score.by_user(*self._rows(score.users)).mean())
+
+    def _show_all(self) -> None:
+        self.pairs.show_all()
+        self.network.convolve()
+
     def _rows(self, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Also sets `_terms`: the popularity term and the trend, centred on the items that have pairs."""
         dim, width = self.settings.dim, self.network.width
         user_rows, items = (z[:, :dim].copy() for z in self.network.forward(users))
         if width < dim:
-            self._terms[0] = ANCHOR * items[:, width]
-            if self._clock:
-                recent = self.pairs.liked / np.square(1 + self.table.ages / TREND_AGE)
-                self._terms[1] = np.log1p(np.bincount(self.table.pairs.items, recent, len(items)))
-            linked = self.pairs.items.degrees > 0
-            self._terms -= self._terms[:, linked].sum(axis=1, keepdims=True) / max(int(linked.sum()), 1)
+            terms, linked = np.stack([ANCHOR * items[:, width], self._trend]), self.pairs.items.degrees > 0
+            self._terms = terms - terms[:, linked].sum(axis=1, keepdims=True) / max(int(linked.sum()), 1)
             items[:, width] = (self.constants["biases"][:, None] * self._terms).sum(axis=0) / ANCHOR
         return user_rows, items
+
+    @lazy
+    def _trend(self) -> np.ndarray:
+        """log(1 + an item's pairs), of which old ones count little. Zero without a clock."""
+        table = self.table
+        if not self._clock:
+            return np.zeros(table.shape[1], table.dtype)
+        recent = self.pairs.liked / np.square(1 + table.ages / TREND_AGE)
+        return np.log1p(np.bincount(table.pairs.items, recent, table.shape[1])).astype(table.dtype)
 
     def _fade(self, powers: np.ndarray) -> None:
         if self._clock:
             self.network.messages.shown.fading[:] = self.table.fading(powers)
 
     def calibrate(self, score: ValidationScore) -> None:
-        self.pairs.show_all()
-        self.network.convolve()
+        self._show_all()
         constants = self.constants
         if self.network.width < self.settings.dim:
             constants["biases"][:] = best_biases(

@@ -58,7 +58,7 @@ class Lessons:
         pairs.hide(masked, users, items)
         self.network.convolve(items)
         # No list ever has to find an item that is left with no pair.
-        findable = (pairs.item_degrees > 0).take(pairs.table.pairs.items)
+        findable = (pairs.item_degrees > 0)[pairs.table.pairs.items]
         self._answers.select(((masked if share else self._asked) & findable).astype(np.int16))
         informed = pairs.users.degrees > 0 if users is None else (pairs.users.degrees > 0) | users
         return np.flatnonzero((self._answers.degrees > 0) & informed)

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.graph.clock import Clock, clock_of
 from dualhgcn_np.graph.multiplex import MultiplexGraph
@@ -28,19 +30,20 @@ class DefaultSettings(Settings):
     dropout: float = 0.4
     learning_rate: float = 0.03
     weight_decay: float = 0.0
-    epochs: int = 40
+    epochs: int = 50
 
     def clock(self, graph: MultiplexGraph) -> Clock | None:
         return clock_of(graph.events.times, self.horizon if isinstance(self.horizon, float) else None)
 
     @classmethod
     def sized(cls, graph: MultiplexGraph) -> dict[str, Any]:
-        """A sparse graph needs more layers to reach as far. A large one gets fewer epochs, in longer steps."""
+        """A sparse graph needs more layers to reach as far. A large one gets fewer epochs."""
         pairs, (users, items) = graph.pairs.nnz, (int(side.sum()) for side in graph.active)
-        epochs = min(max(6_000_000 // pairs, 10), cls.epochs)
+        epochs = min(max(13_000_000 // (pairs + 8 * users), 10), cls.epochs)
         return {
             "layers": min(math.ceil(6 * (users + items) / pairs), 6),
-            "negatives": min(max(min(1_000_000 // users, items) // 128, 1), 8) * 128,
+            "negatives": min(max(round(min(1_000_000 / users, items) / 128), 1), 8) * 128,
+            "dropout": round(float(np.interp(math.log(pairs / users), np.log([8, 80]), [0.4, 0.55])), 2),
             "epochs": epochs,
             "learning_rate": round(cls.learning_rate * math.sqrt(cls.epochs / epochs), 3),
         }

@@ -3,20 +3,20 @@
 import numpy as np
 
 from dualhgcn_np.embedding.default.settings import DefaultSettings
-from dualhgcn_np.embedding.features import incidence_features
+from dualhgcn_np.embedding.features import incidence_features, on_principal_axes, unit_rows
 from dualhgcn_np.embedding.learner import Weights
+from dualhgcn_np.graph.matrices import keep_entries
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.nn.masked_network import MaskedNetwork
 from dualhgcn_np.nn.masking import Roles
-from dualhgcn_np.nn.sparse import inverse_power, scaled
 
-PAIRS_PER_USER, TEMPERATURES = (8, 80), (0.18, 0.25)  # a long history is vaguer about the next item
+PAIRS_PER_USER, TEMPERATURES = (5, 8, 80), (0.16, 0.18, 0.26)  # a long history is vaguer about the next item
 POPULARITY = 0.5
 AVOIDED_STRENGTH = -1.0
 FADING = 0.5, 0.5
 TREND = 0.5
 EARNED_SIGN = 0.5  # above which a type that came later joins the hypergraph
-SVD_PASSES = 2
+SVD_PASSES = 3
 RIDGE = 0.5
 
 
@@ -24,7 +24,7 @@ def fresh_constants(graph: MultiplexGraph, settings: DefaultSettings) -> Weights
     """The weights that the loss does not train."""
     amounts, timed = graph.events.amounts, graph.events.times is not None
     sizes = np.zeros(0) if amounts is None else np.abs(amounts[amounts != 0])
-    per_user = graph.pairs.nnz / graph.active[0].sum()
+    per_user = max(graph.pairs_of(settings.wanted(graph)).nnz, 1) / graph.active[0].sum()
     return {
         "temperature": np.interp(np.log(per_user), np.log(PAIRS_PER_USER), TEMPERATURES),
         "linking": ~settings.avoided(graph),
@@ -53,14 +53,14 @@ def initialize(network: MaskedNetwork, settings: DefaultSettings, rng: np.random
     value, pairs = network.parameters.value, network.pairs
     value["signs"][:], value["strengths"][:] = pairs.roles.linking, AVOIDED_STRENGTH * pairs.roles.avoided
     value["popularity"][0] = POPULARITY
-    users, items = (np.flatnonzero(side.degrees) for side in (pairs.users, pairs.items))
-    matrix = pairs.incidence()[users].T.tocsr()[items]
-    if settings.init == "svd":  # of D^-½·H·B^-½, whose singular vectors are the eigenvectors of Θ
-        rows, columns = (
-            inverse_power(d, 0.5) for d in (pairs.items.degrees[items], pairs.users.degrees[users])
-        )
-        matrix = scaled(matrix, rows, columns, np.float32)
-    x = incidence_features(matrix, settings.init, network.width, settings.dtype, rng, SVD_PASSES)
+    items = np.flatnonzero(pairs.items.degrees)
+    if settings.init == "svd":
+        x = unit_rows(_leading_vectors(network, items, rng))
+    else:
+        rows = keep_entries(pairs.positions, pairs.liked)[np.flatnonzero(pairs.users.degrees)].T.tocsr()[
+            items
+        ]
+        x = incidence_features(rows, settings.init, network.width, settings.dtype, rng)
     value["X"][items, : network.width] = x
     if (
         attributes := network.attributes[1]
@@ -68,6 +68,21 @@ def initialize(network: MaskedNetwork, settings: DefaultSettings, rng: np.random
         given = attributes[items]
         weights = np.linalg.solve(given.T @ given + np.eye(network.width), given.T @ x)
         value["items.W"][: network.width, : network.width] = RIDGE * weights
+
+
+def _leading_vectors(network: MaskedNetwork, items: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random vectors for `items`, after a few rounds of subspace iteration on Θ = D^-½·Hᵀ·B⁻¹·H·D^-½.
+
+    More rounds do not help: the exact eigenvectors describe only the largest groups of items.
+    """
+    pairs, convolutions, width = network.pairs, network.convolutions, network.width
+    roots, rows = np.sqrt(pairs.items.degrees[items, None]), convolutions.scaled
+    x = rng.standard_normal((len(items), width), np.float32).astype(rows.dtype, copy=False)
+    for done in range(SVD_PASSES):
+        rows[items, :width] = (on_principal_axes(x, whiten=True) if done else x) / roots
+        pairs.items.multiply(pairs.users.multiply(rows, convolutions.hyperedges), rows)
+        x = rows[items, :width] * roots
+    return np.asarray(x)
 
 
 def wake_unreached(network: MaskedNetwork, rng: np.random.Generator) -> None:
