@@ -74,11 +74,17 @@ def pair_lookup(questions: Questions, order: np.ndarray) -> Answers:
     return Answers(lists, features)
 
 
+def normalized(pairs: sp.csr_array) -> sp.csr_array:
+    """D_users^-½ H D_items^-½, where H has a one for each entry of `pairs`."""
+    users, items = (inverse_power(degrees(pairs, side), 0.5) for side in (0, 1))
+    return scaled(pairs, users, items, np.float32)
+
+
 def diffusion(questions: Questions, order: np.ndarray) -> Answers:
-    """With A = D_users^-½ H D_items^-½, the scores are Σₙ A·(DECAY·AᵀA)ⁿ · D_items^DEGREE_POWER."""
+    """With A the `normalized` pairs, the scores are Σₙ A·(DECAY·AᵀA)ⁿ · D_items^DEGREE_POWER."""
     train = questions.split.train
     pairs = train.pairs_of(~questions.split.plan.avoided(train))
-    matrix = scaled(pairs, *(inverse_power(degrees(pairs, side), 0.5) for side in (0, 1)), np.float32)
+    matrix = normalized(pairs)
     walk = SparseOperator(matrix, sp.csr_array(DECAY * matrix.T), np.float32)
     boost = (degrees(pairs, 1) ** DEGREE_POWER).astype(np.float32)
     at_users, at_items, start = (aligned_zeros((pairs.shape[side], BATCH), np.float32) for side in (0, 1, 1))

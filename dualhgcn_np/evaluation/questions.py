@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from dualhgcn_np.evaluation.links import Examples, draw_examples, sample
 from dualhgcn_np.evaluation.plan import Plan
-from dualhgcn_np.evaluation.splits import MIN_TEST_PAIRS, Split, split_graph
+from dualhgcn_np.evaluation.splits import MIN_TEST_PAIRS, Split, split_graph, times_of
 from dualhgcn_np.graph.matrices import contains, from_keys
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.lazy import lazy
@@ -85,8 +85,8 @@ def ask_earlier(split: Split, repeat: int = 0) -> Questions:
     plan = split.plan
     share = min(plan.test_share or 0.1, 0.2) if plan.in_time else 0.2
     if split.period and isinstance(plan.horizon, float):  # one horizon, unless that is much of the past
-        times, now = split.train.events.times, split.train.latest
-        share = float(np.clip(np.mean(np.greater(times, now - plan.horizon)), 0.01, 0.2))
+        times, now = times_of(split.train), split.train.latest
+        share = float(np.clip(np.mean(times > now - plan.horizon), 0.01, 0.2))
     return ask(split.train, plan._replace(test_share=share, cutoff=None, seed=plan.seeds(repeat)[0]), repeat)
 
 

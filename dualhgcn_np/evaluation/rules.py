@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from dualhgcn_np.evaluation.baselines import normalized
 from dualhgcn_np.evaluation.lists import BATCH, Scorer, answers_by_scores, list_metrics
 from dualhgcn_np.evaluation.questions import ANY, NEW, REPEATS, Answers, Questions, ask_earlier
-from dualhgcn_np.evaluation.splits import Split, TooSmall, degrees
+from dualhgcn_np.evaluation.splits import Split, TooSmall, times_of
 from dualhgcn_np.graph.clock import NEXT, extent
 from dualhgcn_np.kernels.vectors import aligned_zeros
-from dualhgcn_np.nn.sparse import SparseMatrix, inverse_power, scaled
+from dualhgcn_np.nn.sparse import SparseMatrix
 
 REACH = 10  # events of one user, within which two items are co-visited
 LATEST_EVENTS = 200  # of each user, for co-visits
@@ -30,9 +31,8 @@ class Past:
 
     def __init__(self, split: Split) -> None:
         train, events = split.train, split.train.events
-        assert events.times is not None
         kept = ~split.plan.avoided(train)[events.types]
-        self.users, self.items, types, times = (column[kept] for column in events[:4])
+        self.users, self.items, types, times = (column[kept] for column in (*events[:3], times_of(train)))
         self.shape, self.wanted = train.pairs.shape, split.plan.wanted(train)[types]
         start, now = extent(times)
         self.span = now - start or 1.0
@@ -115,7 +115,7 @@ def _walk(past: Past, profile: sp.csr_array, steps: sp.sparray) -> Scorer:
 def similar_users(past: Past, half_life: float, memory: float) -> Scorer:
     """What users did lately, by the square of their overlap with this one."""
     pairs, profile = past.matrix(past.weights), past.profile(memory).sqrt()
-    unit = scaled(pairs, *(inverse_power(degrees(pairs, side), 0.5) for side in (0, 1)), np.float32)
+    unit = normalized(pairs)
     lately = sp.csr_array(past.matrix(past.weights * past.faded(half_life)).sqrt().T)
     to_users, to_items = SparseMatrix(unit, np.float32), SparseMatrix(lately, np.float32)
     at_users, at_items = (aligned_zeros((size, BATCH), np.float32) for size in past.shape)

@@ -101,7 +101,7 @@ def _hide_rows(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) -> H
 
 def _hide_future(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) -> Hidden:
     """Every event from the cut-off on. The wanted ones within the horizon are tested."""
-    times, wanted = _times(graph), plan.wanted(graph)[graph.events.types]
+    times, wanted = times_of(graph), plan.wanted(graph)[graph.events.types]
     end = graph.latest
     wanted &= times <= end  # stray dates
     moments, length = times[wanted], plan.horizon if isinstance(plan.horizon, float) else np.inf
@@ -127,7 +127,7 @@ def _hide_future(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) ->
 
 def _hide_last(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) -> Hidden:
     """Each user's last moment that has a wanted event, and all that they did after it."""
-    users, times, wanted = graph.events.users, _times(graph), plan.wanted(graph)[graph.events.types]
+    users, times, wanted = graph.events.users, times_of(graph), plan.wanted(graph)[graph.events.types]
     last = np.full(graph.n_users, np.nan)
     np.fmax.at(last, users[wanted], times[wanted])
     graph = graph.with_events(~(times > last[users]))
@@ -136,7 +136,7 @@ def _hide_last(graph: MultiplexGraph, plan: Plan, rng: np.random.Generator) -> H
     return Hidden(graph.with_events(kept), np.unique(_keys(graph, tested)))
 
 
-def _times(graph: MultiplexGraph) -> np.ndarray:
+def times_of(graph: MultiplexGraph) -> np.ndarray:
     assert graph.events.times is not None  # the plan has checked it
     return graph.events.times
 
