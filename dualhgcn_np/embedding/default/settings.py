@@ -42,7 +42,9 @@ class DefaultSettings(Settings):
         epochs = min(max(13_000_000 // (pairs + 8 * users), 10), cls.epochs)
         return {
             "layers": min(math.ceil(6 * (users + items) / pairs), 6),
-            "negatives": min(max(round(min(1_000_000 / users, items) / 128), 1), 8) * 128,
+            "negatives": 128
+            if users > 50_000
+            else min(max(min(1_000_000 // users, items) // 256, 1), 4) * 256,
             "dropout": round(float(np.interp(math.log(pairs / users), np.log([8, 80]), [0.4, 0.55])), 2),
             "epochs": epochs,
             "learning_rate": round(cls.learning_rate * math.sqrt(cls.epochs / epochs), 3),

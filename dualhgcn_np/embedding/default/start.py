@@ -10,7 +10,7 @@ from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.nn.masked_network import MaskedNetwork
 from dualhgcn_np.nn.masking import Roles
 
-PAIRS_PER_USER, TEMPERATURES = (5, 8, 80), (0.16, 0.18, 0.26)  # a long history is vaguer about the next item
+PAIRS_PER_USER, TEMPERATURES = (8, 80), (0.18, 0.26)  # a long history is vaguer about the next item
 POPULARITY = 0.5
 AVOIDED_STRENGTH = -1.0
 FADING = 0.5, 0.5
