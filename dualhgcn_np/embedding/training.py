@@ -92,10 +92,10 @@ class Training:
             self.best_values[:] = self.mean_values
 
     def _share_of_rate(self) -> float:
-        if not self.learner.cooling:
-            return 1.0
-        left = 1 - self.optimizer.steps / (self.settings.epochs * self.learner.steps_per_epoch)
-        return min(left / self.learner.cooling, 1.0)
+        learner, done = self.learner, self.optimizer.steps
+        steps = self.settings.epochs * learner.steps_per_epoch
+        rising, falling = (max(share * steps, 1) for share in (learner.warming, learner.cooling))
+        return learner.pace * min((done + 1) / rising, (steps - done) / falling, 1.0)
 
     def _has_stalled(self) -> bool:
         scores = np.array([row[-1] for row in self.history]) if self.validate else np.zeros(0)

@@ -22,6 +22,7 @@ from dualhgcn_np.nn.softmax import Negatives, SoftmaxLoss
 
 MOST_ROWS = 2048  # moments in a step
 FEWEST_STEPS = 32  # in an epoch, unless a step would then have under 64 moments
+MANY_NEW = 0.15  # an update with this share of new moments takes its full steps
 ROWS_PER_DRAW = 256  # moments that share their negatives
 
 
@@ -54,7 +55,7 @@ class SequenceLearner(Learner):
     """Only the `counted` types enter a history: those of the first fit's graph that are not avoided."""
 
     epsilon = 1e-10  # the loss is a mean over a step's moments, so an item's gradient is small
-    cooling = 0.9
+    warming, cooling = 0.1, 0.9
 
     def __init__(
         self, graph: MultiplexGraph, settings: SequenceSettings, seed: int, start: Trained | None = None
@@ -69,12 +70,12 @@ class SequenceLearner(Learner):
             self.counted[: len(start.graph.types)] = start.weights["counted"]
         self.histories = Histories(graph, self.counted)
         self.lessons = Lessons(self.histories, settings.wanted(graph), graph.n_items)
+        self._rows = min(max(self.lessons.per_epoch // FEWEST_STEPS, 64), MOST_ROWS)
         if start is not None:
             old = start.graph.events
-            self.lessons.favour_after(
-                np.bincount(old.users[self.counted[old.types]], minlength=graph.n_users)
-            )
-        self._rows = min(max(self.lessons.per_epoch // FEWEST_STEPS, 64), MOST_ROWS)
+            had = np.bincount(old.users[self.counted[old.types]], minlength=graph.n_users)
+            # A few new moments must not shake what many have taught.
+            self.pace = float(np.clip(math.sqrt(self.lessons.favour_after(had) / MANY_NEW), 1 / 3, 1))
         self.steps_per_epoch = math.ceil(self.lessons.per_epoch / self._rows)
 
         tables = dict.fromkeys(("X", "own"), (graph.n_items, width))

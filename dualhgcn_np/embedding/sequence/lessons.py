@@ -14,7 +14,7 @@ from dualhgcn_np.kernels.softmax import Questions, Spans
 RUN = 32  # moments of one user that are asked together, and share the cost of reading the past
 RECENT = 50
 LEAST_CHANCE = 0.1
-REPLAY = 0.25  # the share of an ordinary epoch that an update's epoch repeats, beside its new moments
+LEAST_REPLAY = 0.05  # an update's epoch repeats at least this share of an ordinary one
 FEW_REPEATS = 0.05  # below this share of repeats, an item that a user has had is no negative
 REMEMBERED = 1024  # and that holds for at least so many of the user's latest items
 
@@ -61,20 +61,25 @@ class Lessons:
             self.known_starts = np.maximum(before[histories.starts[self.users]], remembered)
 
         self._chances = chances(self._to_last)
-        self.per_epoch = math.ceil(self._chances.sum())
+        self.per_epoch, self._new = math.ceil(self._chances.sum()), np.zeros(len(self.ends), bool)
 
-    def favour_after(self, counts: np.ndarray) -> None:
-        """An epoch asks all that follows each user's first `counts` events, and some moments from before."""
-        new = self.ends >= (self.histories.starts[:-1] + counts)[self.users]
-        if new.any():
-            in_their_runs = new.sum() + RUN // 2 * len(np.unique(self.users[new]))
-            self.per_epoch = min(math.ceil(in_their_runs + REPLAY * self.per_epoch), len(new))
-            self._chances[new] = np.inf
+    def favour_after(self, counts: np.ndarray) -> float:
+        """Makes each epoch ask all that follows a user's first `counts` events. Returns that share of all.
+
+        As many older moments are repeated beside them, so that what was learned is kept.
+        """
+        self._new = self.ends >= (self.histories.starts[:-1] + counts)[self.users]
+        if new := np.count_nonzero(self._new):
+            self.per_epoch = min(new + math.ceil(max(new, LEAST_REPLAY * self.per_epoch)), len(self.ends))
+            self._chances[self._new] = np.inf
+        return new / max(len(self.ends), 1)
 
     def order(self, rng: np.random.Generator) -> np.ndarray:
         """One epoch's moments, drawn and shuffled in runs. A run has the chance of its last moment."""
         shifts = rng.integers(RUN, size=len(self.histories.starts))
-        firsts = np.flatnonzero(begins_run([self.users, (self._to_last + shifts[self.users]) // RUN]))
+        firsts = np.flatnonzero(
+            begins_run([self.users, self._new, (self._to_last + shifts[self.users]) // RUN])
+        )
         bounds = np.append(firsts, len(self.users))
         drawn = np.argsort(rng.random(len(firsts)) / self._chances[bounds[1:] - 1], kind="stable")
         enough = np.searchsorted(np.cumsum(np.diff(bounds)[drawn]), self.per_epoch) + 1

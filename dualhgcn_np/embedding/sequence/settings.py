@@ -44,7 +44,7 @@ class SequenceSettings(Settings):
 
     @property
     def closing_epochs(self) -> int:
-        return min(2, self.epochs)
+        return min(6, self.epochs)
 
     @property
     def unvalidated_epochs(self) -> int:
@@ -52,4 +52,4 @@ class SequenceSettings(Settings):
 
     @property
     def update_epochs(self) -> int:
-        return 2
+        return 6

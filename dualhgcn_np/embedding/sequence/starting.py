@@ -10,6 +10,7 @@ from dualhgcn_np.nn.parameters import glorot
 from dualhgcn_np.nn.sparse import inverse_power, scaled
 
 LENGTH = 0.4  # of a row of X. Only its direction counts, so a shorter row turns faster under Adam
+NEW_SHARE = 0.25  # of that length, for an item that has only an update's few, small steps to find its place
 
 
 def start_afresh(value: Weights, pairs: sp.csr_array, rng: np.random.Generator) -> None:
@@ -34,7 +35,7 @@ def start_from(
     value["own"][:n_old] *= (old["freedom"] / freedom[:n_old])[:, None]
     new = np.flatnonzero((np.bincount(pairs.indices, minlength=len(x)) > 0) & ~x.any(axis=1))
     if len(new):
-        x[new] = _rows_near(pairs[:, new].T @ unit_rows(pairs @ unit_rows(x)), rng)
+        x[new] = NEW_SHARE * _rows_near(pairs[:, new].T @ unit_rows(pairs @ unit_rows(x)), rng)
 
 
 def _rows_near(directions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
