@@ -21,7 +21,7 @@ class Audience:
     def __init__(self, server: Server) -> None:
         self.server, profiles = server, server.history.profiles
         weights = profiles.weights.clip(0, 1)
-        if isinstance(server.history.goal.horizon, float):
+        if server.history.goal.clocked:
             weights = weights * 0.5 ** (profiles.traits[0][profiles.last] / HALF_LIFE)
         counts = np.bincount(profiles.pair_users, weights, profiles.graph.n_users)
         self.activity = np.log(counts + 1, dtype=np.float32) * bool(server.scorer)

@@ -62,6 +62,11 @@ class Goal:
         """Whether events have ages: by the clock, or for `NEXT` by their place in the user's order."""
         return self.horizon is not None
 
+    @property
+    def clocked(self) -> bool:
+        """Whether lists are for a period, so that all users' events share one clock."""
+        return isinstance(self.horizon, float)
+
     def avoided(self, graph: MultiplexGraph) -> np.ndarray:
         return np.array([name in self.avoid for name in graph.types])
 

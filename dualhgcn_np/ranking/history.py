@@ -125,7 +125,7 @@ class History:
         """For each item, its wanted pairs, which with a clock fade: what sells now, and not what sold ever."""
         profiles = self.profiles
         weights = (profiles.bits & WANTED > 0).astype(float)
-        if isinstance(self.goal.horizon, float):
+        if self.goal.clocked:
             ages = profiles.traits[0][profiles.last]
             weights *= 0.5 ** (ages / TREND_HALF_LIFE) + 1e-3 / (1 + ages)
         return np.bincount(self.graph.pairs.indices, weights, self.graph.n_items).astype(np.float32)

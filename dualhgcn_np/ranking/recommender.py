@@ -90,7 +90,7 @@ class Recommender(Estimator):
             # Hide part of the log, train the network on the rest, and describe each user's candidates.
             lists = lists_from_lessons(graph, goal, blocks, student)
             # The network goes on to all events, and the ranker learns to find what was hidden.
-            fit = student.study(graph)
+            fit = student.finish(graph)
             weights = with_cold_rankers(ranker_from_lists(lists, fit, goal, blocks), fit, goal)
         return self._adopt(embedding.adopt(fit), goal, weights)
 

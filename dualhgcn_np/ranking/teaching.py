@@ -18,7 +18,7 @@ from dualhgcn_np.ranking.lessons.latest import latest_lessons
 from dualhgcn_np.ranking.lessons.lesson import Student, vectors_of
 from dualhgcn_np.ranking.lessons.periods import period_lessons
 from dualhgcn_np.ranking.scoring import RankerWeights, Scorer
-from dualhgcn_np.ranking.training import train_ranker
+from dualhgcn_np.ranking.training import PASSES, train_ranker
 
 
 def lists_from_lessons(
@@ -40,6 +40,7 @@ def ranker_from_lists(parts: list[Lists], fit: Fit, goal: Goal, blocks: Sequence
     """Where there is nothing to learn from, it is the starting rule."""
     rule = Scorer(History(fit.graph, goal, vectors_of(fit, fit.graph)), blocks)
     rng = np.random.default_rng(draw_key(fit.seed, 2))
-    return RankerWeights(
-        rule.inputs, train_ranker(joined(parts), rule.weights, rng) if parts else rule.weights
-    )
+    if not parts:
+        return RankerWeights(rule.inputs, rule.weights)
+    passes = PASSES if goal.clocked else 4 * PASSES  # periods overlap, so one pass meets an answer several times
+    return RankerWeights(rule.inputs, train_ranker(joined(parts), rule.weights, rng, passes=passes))

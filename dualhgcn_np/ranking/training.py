@@ -10,14 +10,14 @@ from dualhgcn_np.nn.ranker import Ranker
 
 BATCH = 128  # lists
 PASSES = 4
-FEWEST_STEPS = 200
+STEPS = 200, 1000  # the fewest and the most
 LEARNING_RATE = 0.01
 PRIOR = 40.0  # the pull towards the starting rule, which is divided by the number of lists
 SMALLEST_SPREAD = 0.25  # so that an input that hardly varies is not blown up
 
 
 def train_ranker(
-    lists: Lists, start: np.ndarray, rng: np.random.Generator, prior: float = PRIOR
+    lists: Lists, start: np.ndarray, rng: np.random.Generator, prior: float = PRIOR, passes: int = PASSES
 ) -> np.ndarray:
     """Weights shaped like `start`, for inputs as they come. Overwrites `lists.x`, which it standardizes."""
     x, n, width = lists.x, len(lists.positives), len(start) - 2
@@ -34,7 +34,7 @@ def train_ranker(
     ranker.weights[...] = rule
     ranker.weights[:-2, 1:] = noise * (spread > 1e-4)[:, None]
     ranker.weights[-2, 0] = -6  # about the log of one candidate's share
-    optimizer, steps = Adam(ranker.parameters, LEARNING_RATE), max(PASSES * n // BATCH, FEWEST_STEPS)
+    optimizer, steps = Adam(ranker.parameters, LEARNING_RATE), int(np.clip(passes * n // BATCH, *STEPS))
     for step in range(steps):
         ranker.loss_and_gradient(rng.integers(n, size=BATCH))
         rule[-2] = ranker.weights[-2]  # the biases are free

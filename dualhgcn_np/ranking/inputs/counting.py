@@ -13,7 +13,7 @@ from dualhgcn_np.kernels.vectors import aligned_zeros
 from dualhgcn_np.kernels.walks import CHANNELS, State, take_logs
 from dualhgcn_np.ranking.goal import LIKED, ROLE, Goal
 from dualhgcn_np.ranking.history import History, Queries
-from dualhgcn_np.ranking.profiles import Profiles
+from dualhgcn_np.ranking.profiles import HAD, Profiles
 
 
 class Count(NamedTuple):
@@ -40,6 +40,11 @@ def roles(goal: Goal) -> dict[str, int]:
     return {f"type {n + 1}": ROLE << n for n in range(len(goal.roles))}
 
 
+def conversions(goal: Goal) -> dict[str, Count]:
+    """The events of each type but the first, in pairs that also have a wanted one."""
+    return {f"{name}, had": Count(bit, HAD) for name, bit in list(roles(goal).items())[1:5] if goal.target}
+
+
 def channel_table(columns: Sequence[np.ndarray | Sequence[float]], fill: float = 0.0) -> np.ndarray:
     """(rows, CHANNELS) as kernels take it, with `fill` in the channels that are not in use."""
     table = aligned_zeros((len(columns[0]), CHANNELS), np.float32)
@@ -63,7 +68,7 @@ class Counter:
         bits, promises = history.goal.bits(history.graph), history.profiles.scales.promises
         self._formulas = Formulas(
             channel_table([(bits & c.bits > 0) * promises**c.promise_power for c in counts]),
-            channel_table([np.arange(8) & c.flag == c.flag for c in counts]),
+            channel_table([np.arange(2 * HAD) & c.flag == c.flag for c in counts]),
             channel_table(
                 [(-math.log(2) / c.half_life, c.age_power, -c.recency, c.amount_power) for c in counts]
             ),

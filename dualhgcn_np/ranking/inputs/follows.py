@@ -74,7 +74,7 @@ class Follows(Block):
 class _Tables:
     def __init__(self, history: History) -> None:
         timelines = Timelines(
-            history.profiles, fading=1.0 if isinstance(history.goal.horizon, float) else np.inf
+            history.profiles, fading=1.0 if history.goal.clocked else np.inf
         )
         visits = np.diff(timelines.starts)
         self.scales = ((visits + 1.0) ** -0.1).astype(np.float32)

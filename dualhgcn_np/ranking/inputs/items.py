@@ -9,7 +9,7 @@ from dualhgcn_np.lazy import lazy
 from dualhgcn_np.ranking.goal import WANTED
 from dualhgcn_np.ranking.history import History, Queries
 from dualhgcn_np.ranking.inputs.block import Block
-from dualhgcn_np.ranking.inputs.counting import Count, Counter, roles
+from dualhgcn_np.ranking.inputs.counting import Count, Counter, conversions, roles
 
 CANDIDATES = 40
 TREND_RULE = {"users": -0.3, "users, 0.08": 0.35, "taken, 0.3": 0.2, "earliest": -0.25}
@@ -21,9 +21,9 @@ class Items(Block):
     def __init__(self, history: History) -> None:
         super().__init__(history)
         goal = history.goal
-        self._clocked = isinstance(goal.horizon, float)
+        self._clocked = goal.clocked
         counts = {"users": Count(flag=NEW_PAIR), "takers": Count(WANTED, NEWLY_MARKED), "events": Count()}
-        counts |= {name: Count(bit) for name, bit in roles(goal).items()}
+        counts |= {name: Count(bit) for name, bit in roles(goal).items()} | conversions(goal)
         if goal.amounts:
             counts["amount"] = Count(amount_power=1)
         if goal.timed:

@@ -126,7 +126,7 @@ class NewUsers(Lookalikes):
 
 class _Tables:
     def __init__(self, history: History, channels: list[Channel]) -> None:
-        profiles, clocked = history.profiles, isinstance(history.goal.horizon, float)
+        profiles, clocked = history.profiles, history.goal.clocked
         columns = [
             (c.power * (not c.strict), c.power * c.strict, -c.degree_power, -c.crowd_power) for c in channels
         ]

@@ -8,7 +8,7 @@ from dualhgcn_np.lazy import lazy
 from dualhgcn_np.ranking.goal import WANTED
 from dualhgcn_np.ranking.history import History, Queries
 from dualhgcn_np.ranking.inputs.block import Block
-from dualhgcn_np.ranking.inputs.counting import Count, Counter, leading_items, roles
+from dualhgcn_np.ranking.inputs.counting import Count, Counter, conversions, leading_items, roles
 
 
 class Users(Block):
@@ -18,10 +18,10 @@ class Users(Block):
         super().__init__(history)
         goal = history.goal
         counts = {"items": Count(flag=NEW_PAIR), "had": Count(WANTED, NEWLY_MARKED), "events": Count()}
-        counts |= {name: Count(bit) for name, bit in roles(goal).items()}
+        counts |= {name: Count(bit) for name, bit in roles(goal).items()} | conversions(goal)
         if goal.amounts:
             counts["amount"] = Count(amount_power=1)
-        if isinstance(goal.horizon, float):
+        if goal.clocked:
             counts |= {
                 "taken": Count(WANTED),
                 "latest": Count(age_power=-1, largest=True, floor=0.05),

@@ -64,7 +64,7 @@ def channels(goal: Goal) -> list[Channel]:
             Channel(sharpness=4),
             Channel(),
         ]
-        lives = (0.1, 0.5, 2.5) if isinstance(goal.horizon, float) else (0.3, 3)
+        lives = (0.1, 0.5, 2.5) if goal.clocked else (0.3, 3)
         chosen += [
             Channel(recency=recency, half_life=life, weight_power=0.5)
             for recency in (0, 0.5, 1.5)

@@ -11,6 +11,8 @@ from dualhgcn_np.embedding.model import DualHGCN
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.history import Vectors
 
+CATCHING_UP = 2.0
+
 
 class Lesson(NamedTuple):
     """past, now: all that inputs may read, and the moment at which lists are made, if there is a clock.
@@ -49,6 +51,13 @@ class Student:
             self.fitter = replace(self.fitter, settings=self._embedding.fitter_for(graph).settings)
             self.fit = self.fitter.fit(graph) if hidden is None else self.fitter.train(graph, hidden)
         return self.fit
+
+    def finish(self, graph: MultiplexGraph) -> Fit:
+        """The last stretch, on all events. The more pairs are new to the network, the longer it is."""
+        if self.fit is None:
+            return self.study(graph)
+        settings, unseen = self.fitter.settings, 1 - self.fit.graph.pairs.nnz / graph.pairs.nnz
+        return self.study(graph, epochs=max(settings.closing_epochs, round(CATCHING_UP * unseen * settings.epochs)))
 
 
 def vectors_of(fit: Fit, graph: MultiplexGraph) -> Vectors:
