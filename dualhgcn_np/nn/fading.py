@@ -97,7 +97,8 @@ class FadingNetwork:
     """
 
     def __init__(self, parameters: Parameters, rows: int, dim: int) -> None:
-        self.parameters, self.dim, self._blocks = parameters, dim, math.ceil(rows / ROWS_PER_BLOCK)
+        self.parameters, self.rows, self.dim = parameters, rows, dim
+        self._blocks = math.ceil(rows / ROWS_PER_BLOCK)
         width, dtype = padded(dim), parameters.state.dtype
         self.hyperedges = FadingHyperedges(parameters, rows, width)
         self.unit_sums = UnitRows(self.hyperedges.sums.shape, math.sqrt(dim), dtype)

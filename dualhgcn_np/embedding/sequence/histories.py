@@ -6,6 +6,7 @@ from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.graph.sorting import begins_run
 from dualhgcn_np.kernels.fading import Chains
+from dualhgcn_np.nn.fading import FadingNetwork
 
 WINDOW = 256  # the events that are read before the first row of a chain
 
@@ -37,6 +38,18 @@ class Histories:
         rows = np.concatenate((np.flatnonzero(~follows), [len(ends)]))
         return Chains(rows, bounds, self.events.items[read], self.events.types[read], self.later[read])
 
-    def latest(self, users: np.ndarray) -> Chains:
-        """A row for each of these users, after the last event."""
-        return self.chains(users, self.starts[users + 1], np.zeros(len(users), bool))
+
+def embed_histories(
+    histories: Histories, network: FadingNetwork, inputs: np.ndarray, attributes: np.ndarray | None
+) -> np.ndarray:
+    """(users, dim), after each user's last event. A user of whom nothing is known meets the biases alone."""
+    starts = histories.starts
+    embeddings = np.empty((len(starts) - 1, network.dim), inputs.dtype)
+    for first in range(0, len(embeddings), network.rows):
+        users = np.arange(first, min(first + network.rows, len(embeddings)))
+        chains = histories.chains(users, starts[users + 1], np.zeros(len(users), bool))
+        z = network.forward(chains, inputs, None if attributes is None else attributes[users])
+        embeddings[users] = z[: len(users), : network.dim]
+    unknown = starts[1:] == starts[:-1]
+    embeddings[unknown if attributes is None else unknown & ~attributes.any(axis=1), :-1] = 0
+    return embeddings

@@ -7,7 +7,7 @@ import numpy as np
 
 from dualhgcn_np.embedding.attributes import encode, encoder_shapes, encoders
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
-from dualhgcn_np.embedding.sequence.histories import Histories
+from dualhgcn_np.embedding.sequence.histories import Histories, embed_histories
 from dualhgcn_np.embedding.sequence.lessons import Batch, Lessons
 from dualhgcn_np.embedding.sequence.settings import SequenceSettings
 from dualhgcn_np.embedding.sequence.starting import start_afresh, start_from
@@ -31,24 +31,6 @@ def parameter_shapes(graph: MultiplexGraph, width: int) -> dict[str, tuple[int, 
     sides = {"users": graph.user_attributes, "items": graph.item_attributes}
     maps = {f"{side}.W": (width, width) for side, given in sides.items() if given is not None}
     return network_shapes(len(graph.types), width) | maps
-
-
-def embed_histories(
-    parameters: Parameters, dim: int, inputs: np.ndarray, histories: Histories, attributes: np.ndarray | None
-) -> np.ndarray:
-    """(users, dim), after each user's last event. A user of whom nothing is known meets the biases alone."""
-    n_users = len(histories.starts) - 1
-    network = FadingNetwork(parameters, max(min(n_users, MOST_ROWS), 1), dim)
-    embeddings = np.empty((n_users, dim), inputs.dtype)
-    for first in range(0, n_users, MOST_ROWS):
-        users = np.arange(first, min(first + MOST_ROWS, n_users))
-        z = network.forward(
-            histories.latest(users), inputs, None if attributes is None else attributes[users]
-        )
-        embeddings[users] = z[: len(users), :dim]
-    unknown = histories.starts[1:] == histories.starts[:-1]
-    embeddings[unknown if attributes is None else unknown & ~attributes.any(axis=1), :-1] = 0
-    return embeddings
 
 
 class SequenceLearner(Learner):
@@ -148,5 +130,5 @@ class SequenceLearner(Learner):
     def embeddings(self) -> tuple[np.ndarray, np.ndarray]:
         items, dim = self.items, self.settings.dim
         items.forward(np.arange(len(items.inputs), dtype=np.int32))
-        users = embed_histories(self.parameters, dim, items.inputs, self.histories, self.user_attributes)
+        users = embed_histories(self.histories, self.network, items.inputs, self.user_attributes)
         return users, items.outputs[:, :dim].copy()
