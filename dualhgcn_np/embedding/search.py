@@ -76,15 +76,3 @@ def _spans(excluded: Any, n: int) -> Spans:
         return excluded
     indptr = excluded.indptr.astype(np.int64)
     return Spans(indptr[:-1], indptr[1:], np.require(excluded.indices, np.int32, ["C", "W"]))
-
-
-def nearest(embeddings: np.ndarray, node: int, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Positions and cosines of the k other rows closest to row `node`. Ties go to the lower position."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", embeddings, embeddings))
-    lengths[lengths == 0] = 1
-    cosines = (np.einsum("ij,j->i", embeddings, embeddings[node] / lengths[node]) / lengths).clip(-1, 1)
-    cosines[node] = -np.inf
-    k = min(k, len(cosines) - 1)
-    best = np.flatnonzero(cosines >= np.partition(cosines, -k)[-k])
-    best = best[np.argsort(-cosines[best], kind="stable")[:k]]
-    return best, cosines[best]

@@ -1,4 +1,6 @@
+import io
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,12 +8,15 @@ from hypothesis import given, settings
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from dualhgcn_np import DualHGCN, InputError, Recommender, load
+from dualhgcn_np import DualHGCN, InputError, MultiplexGraph, Recommender, load
+from dualhgcn_np.data.archive import write_archive
 from dualhgcn_np.data.synthetic import generate_shop
 from dualhgcn_np.embedding import training
 from dualhgcn_np.embedding.paper.learner import PaperLearner
-from dualhgcn_np.embedding.validation import ValidationScore, hold_out
-from tests.graphs import graphs
+from dualhgcn_np.embedding.saving import fit_arrays, fit_header
+from dualhgcn_np.embedding.validation import ValidationScore
+from dualhgcn_np.graph.splits import hold_out
+from tests.graphs import edge_table, graphs
 
 PRESETS = pytest.mark.parametrize("preset", ["default", "paper"])
 
@@ -76,7 +81,8 @@ def test_the_default_stops_early_and_ends_on_every_edge(shop):
 
 
 def test_training_finds_hidden_pairs_from_a_poor_start(shop):
-    train, hidden = hold_out(shop, None, np.random.default_rng(0).random(shop.pairs.nnz) < 0.2)
+    shop = MultiplexGraph.from_edges(*edge_table(shop).values())
+    train, hidden = hold_out(shop, shop.type_mask(), np.random.default_rng(0).random(shop.pairs.nnz) < 0.2)
     score = ValidationScore(train.pairs, hidden, train.active[1], 0)
     before, after = (DualHGCN(dim=5, epochs=epochs, random_state=0).fit(train) for epochs in (0, 60))
     assert score(after.user_embeddings_, after.item_embeddings_) > 1.1 * score(
@@ -101,6 +107,49 @@ def test_similar_items_are_the_highest_cosines(shop):
     )
     table = model.similar_items(shop.item_ids[7], k=5)
     assert list(table["item"]) == list(shop.item_ids[np.argsort(-unit @ unit[7])[1:6]])
+
+
+def test_similar_items_for_many_obey_the_filters(shop):
+    model, ids = DualHGCN(random_state=0).fit(shop), shop.item_ids
+    table = model.similar_items(ids[[1, 9]], k=3, allowed=ids[:4], forbidden=ids[:1])
+    assert list(table) == ["source", "item", "rank", "score"]
+    assert set(zip(table["source"], table["item"], strict=True)) == {
+        (ids[source], ids[item]) for source in (1, 9) for item in (1, 2, 3) if item != source
+    }
+    assert len(model.similar_items(k=2)["item"]) == 2 * shop.n_items
+    assert abs(np.median(model.similar_items(ids[0], k=399)["score"])) < 0.2
+
+
+@PRESETS
+def test_a_restricted_fit_loses_those_nodes_and_stays_usable(shop, preset, tmp_path):
+    model = DualHGCN(preset=preset, epochs=5, random_state=0).fit(shop)
+    users, items = np.arange(shop.n_users) != 3, np.arange(shop.n_items) != 399
+    before = model.item_embeddings_[items]
+    model.adopt(model.fitted().restricted(users, items)).save(tmp_path / "model")
+    assert shop.user_ids[3] not in load(tmp_path / "model").update(model.graph_, epochs=1).user_ids_
+    assert np.median(np.abs(model.item_embeddings_ - before)) < 0.05 * np.median(np.abs(before))
+
+
+def test_a_table_is_fitted_and_the_model_goes_through_an_open_file(shop):
+    model, file = DualHGCN(epochs=1, random_state=0).fit(edge_table(shop), None), io.BytesIO()
+    model.update({"user": ["new"], "item": shop.item_ids[:1], "type": ["buy"]}, epochs=1).save(file)
+    file.seek(0)
+    assert same_bits(load(file), model)
+    assert model.graph_.n_edges == shop.n_edges + 1
+
+
+def test_a_file_from_before_a_setting_or_a_weight_still_opens(shop, tmp_path):
+    model = DualHGCN(epochs=1, random_state=0).fit(shop)
+    header, arrays = {"kind": "DualHGCN", **fit_header(model.fitted())}, fit_arrays(model.fitted())
+    del header["settings"]["avoid"], arrays["weights.traits"]
+    write_archive(tmp_path / "model", header, arrays)
+    assert same_bits(load(tmp_path / "model"), model)
+
+
+def test_the_weights_of_format_1_still_give_its_embeddings():
+    fit = load(Path(__file__).parents[1] / "ranking" / "saved" / "recommender-1.npz").embedding_.fitted()
+    np.testing.assert_allclose(fit.embed_users(fit.graph), fit.users, atol=1e-5)
+    np.testing.assert_allclose(fit.embed(fit.graph)[1], fit.items, atol=1e-5)
 
 
 @pytest.mark.parametrize(

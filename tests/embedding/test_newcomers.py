@@ -5,13 +5,18 @@ import pytest
 
 from dualhgcn_np import DualHGCN, InputError, MultiplexGraph
 from dualhgcn_np.embedding.features import unit_rows
-from tests.graphs import events_of
 
 PRESETS = pytest.mark.parametrize("preset", ["default", "paper"])
 
 
 def departments(ids):
     return np.array([name.partition("-")[0] for name in ids])
+
+
+def events_of(graph, rows, rename=""):
+    users, items, types, times, _ = graph.events.take(rows)
+    names = [rename + name for name in graph.user_ids[users]]
+    return MultiplexGraph.from_edges(names, graph.item_ids[items], np.array(graph.types)[types], times)
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +35,12 @@ def model(described_shop):
 @pytest.mark.parametrize("settings", [{}, {"base": "union"}, {"inter": False}, {"dim": 2}], ids=str)
 def test_a_new_user_with_a_known_users_events_gets_that_embedding(shop, settings):
     model = DualHGCN(epochs=5, random_state=0, **settings).fit(shop)
-    new = model.embed_users(events_of(shop, [3, 9], rename="new "))
+    new = model.embed_users(events_of(shop, np.isin(shop.events.users, [3, 9]), rename="new "))
     np.testing.assert_allclose(new, model.user_embeddings_[[3, 9]], atol=1e-5)
 
 
 def test_a_known_user_keeps_old_edges_and_attributes(shop, model):
-    row = shop.matrices[0][[4]].indices
-    again = MultiplexGraph.from_edges([shop.user_ids[4]], [shop.item_ids[row[0]]], "VIEW")
+    again = events_of(shop, shop.user_starts[4:5])
     np.testing.assert_allclose(model.embed_users(again), model.user_embeddings_[[4]], atol=1e-5)
 
 

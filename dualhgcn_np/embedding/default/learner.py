@@ -13,6 +13,7 @@ from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
 from dualhgcn_np.embedding.validation import ValidationScore
 from dualhgcn_np.graph.limits import require_memory
 from dualhgcn_np.graph.multiplex import MultiplexGraph
+from dualhgcn_np.kernels.randomness import draw_key
 from dualhgcn_np.kernels.vectors import padded
 from dualhgcn_np.lazy import lazy
 from dualhgcn_np.nn.masked_network import ANCHOR, MaskedNetwork, direction_width, parameter_shapes
@@ -80,6 +81,8 @@ class MaskedLearner(Learner):
         if training:
             starting.wake_unreached(self.network, np.random.default_rng(seed))
             self.lessons, self.steps_per_epoch = Lessons(self.network, settings), steps_per_epoch(graph)
+        if start is None:
+            starting.audition_types(self.lessons, self.steps_per_epoch, draw_key(seed, 0))
 
     @staticmethod
     def weight_shapes(graph: MultiplexGraph, settings: DefaultSettings) -> dict[str, tuple[int, ...]]:

@@ -15,22 +15,22 @@ from dualhgcn_np.nn.softmax import Negatives, SoftmaxLoss
 
 ALONE = 0.1  # the share of the nodes with attributes that an epoch leaves with nothing else
 RUN = 32  # users who stay together in a batch, so that their pairs lie together in memory
-USER_POWER = 0.5
-BLOCK = 128
 
 
 class Lessons:
+    """`answers` holds each user's hidden items, of the latest mask."""
+
     def __init__(self, network: MaskedNetwork, settings: DefaultSettings) -> None:
         self.network, self.settings, pairs = network, settings, network.pairs
         table = pairs.table
         self._asked = table.count(pairs.roles.wanted & pairs.roles.linking) > 0
-        self._known, self._answers = (MeanOfSome(pairs.positions, table.dtype) for _ in range(2))
+        self._known, self.answers = (MeanOfSome(pairs.positions, table.dtype) for _ in range(2))
         self._known.select(self._asked.astype(np.int16))
         self._described = [
             None if given is None else np.flatnonzero(given.any(axis=1) & (side.degrees > 0))
             for given, side in zip(network.attributes, (pairs.users, pairs.items), strict=True)
         ]
-        self._loss = SoftmaxLoss(table.shape, settings.negatives, settings.dim, table.dtype, BLOCK)
+        self._loss = SoftmaxLoss(table.shape, settings.negatives, settings.dim, table.dtype)
         self._d_z = Sides(*(aligned_zeros((n, padded(settings.dim)), table.dtype) for n in table.shape))
 
     def steps(self, count: int, key: int) -> Iterator[float]:
@@ -40,7 +40,7 @@ class Lessons:
         batch_of = np.repeat(rng.permutation(math.ceil(len(users) / RUN)) % count, RUN)[: len(users)]
         for step in range(count):
             batch = users[batch_of == step]
-            questions, d_z = self.questions(batch), Sides(self._d_z.users[: len(batch)], self._d_z.items)
+            questions, d_z = self._questions(batch), Sides(self._d_z.users[: len(batch)], self._d_z.items)
             drawn = self._loss.draw(questions, negatives, draw_key(key, step))
             d_z.items.fill(0)
             loss = self._loss.value_and_gradient(questions, drawn, network.forward(batch), d_z)
@@ -59,18 +59,18 @@ class Lessons:
         self.network.convolve(items)
         # No list ever has to find an item that is left with no pair.
         findable = (pairs.item_degrees > 0)[pairs.table.pairs.items]
-        self._answers.select(((masked if share else self._asked) & findable).astype(np.int16))
+        self.answers.select(((masked if share else self._asked) & findable).astype(np.int16))
         informed = pairs.users.degrees > 0 if users is None else (pairs.users.degrees > 0) | users
-        return np.flatnonzero((self._answers.degrees > 0) & informed)
+        return np.flatnonzero((self.answers.degrees > 0) & informed)
 
-    def questions(self, users: np.ndarray) -> Questions:
+    def _questions(self, users: np.ndarray) -> Questions:
         """Each of a user's n hidden items weighs 1/√n, so that busy users do not drown the others."""
         answers, known = (
             Spans(rows.starts[users], rows.stops[users], rows.indices)
-            for rows in (self._answers.entries, self._known.entries)
+            for rows in (self.answers.entries, self._known.entries)
         )
         counts = (answers.stops - answers.starts).astype(float)
-        weights = counts**-USER_POWER
+        weights = counts**-0.5
         return Questions(answers, known, weights / max(weights @ counts, 1))
 
     def _negatives(self) -> Negatives:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dualhgcn_np.embedding.default.lessons import Lessons
 from dualhgcn_np.embedding.default.settings import DefaultSettings
 from dualhgcn_np.embedding.features import incidence_features, on_principal_axes, unit_rows
 from dualhgcn_np.embedding.learner import Weights
@@ -15,9 +16,8 @@ POPULARITY = 0.5
 AVOIDED_STRENGTH = -1.0
 FADING = 0.5, 0.5
 TREND = 0.5
-EARNED_SIGN = 0.5  # above which a type that came later joins the hypergraph
+EARNED = 0.5  # of the usual type's weight; above it, a type that came later joins the hypergraph
 SVD_PASSES = 3
-RIDGE = 0.5
 
 
 def fresh_constants(graph: MultiplexGraph, settings: DefaultSettings) -> Weights:
@@ -43,31 +43,33 @@ def type_roles(graph: MultiplexGraph, settings: DefaultSettings, linking: np.nda
 
 def earned_links(graph: MultiplexGraph, settings: DefaultSettings, weights: Weights) -> np.ndarray:
     """A type that counts against its items leaves the hypergraph, and one that counts for them joins it."""
-    signs, known = weights["signs"], slice(len(weights["signs"]))
-    stays = (weights["linking"] > 0) & (settings.wanted(graph)[known] | (signs > 0))
-    return np.asarray((stays | (signs > EARNED_SIGN)) & ~settings.avoided(graph)[known])
+    counts, linking = weights["signs"] * np.exp(weights["strengths"]), weights["linking"] > 0
+    stays = linking & (settings.wanted(graph)[: len(counts)] | (counts > 0))
+    joins = counts > EARNED * np.abs(counts[linking]).sum() / max(linking.sum(), 1)
+    return np.asarray((stays | joins) & ~settings.avoided(graph)[: len(counts)])
 
 
 def initialize(network: MaskedNetwork, settings: DefaultSettings, rng: np.random.Generator) -> None:
     """X starts from the items' incidence rows, among the nodes that have any."""
     value, pairs = network.parameters.value, network.pairs
-    value["signs"][:], value["strengths"][:] = pairs.roles.linking, AVOIDED_STRENGTH * pairs.roles.avoided
+    value["signs"][:] = pairs.roles.linking & pairs.roles.wanted
+    value["strengths"][:] = AVOIDED_STRENGTH * pairs.roles.avoided
     value["popularity"][0] = POPULARITY
     items = np.flatnonzero(pairs.items.degrees)
     if settings.init == "svd":
         x = unit_rows(_leading_vectors(network, items, rng))
     else:
-        rows = keep_entries(pairs.positions, pairs.liked)[np.flatnonzero(pairs.users.degrees)].T.tocsr()[
-            items
-        ]
-        x = incidence_features(rows, settings.init, network.width, settings.dtype, rng)
+        incidence = keep_entries(pairs.positions, pairs.liked)[np.flatnonzero(pairs.users.degrees)]
+        x = incidence_features(incidence.T.tocsr()[items], settings.init, network.width, settings.dtype, rng)
     value["X"][items, : network.width] = x
-    if (
-        attributes := network.attributes[1]
-    ) is not None:  # ridge regression, so that they mean something at once
-        given = attributes[items]
-        weights = np.linalg.solve(given.T @ given + np.eye(network.width), given.T @ x)
-        value["items.W"][: network.width, : network.width] = RIDGE * weights
+
+
+def audition_types(lessons: Lessons, steps: int, key: int) -> None:
+    """A type that is no target starts with no say, unless a first batch shows that it helps."""
+    parameters, roles = lessons.network.parameters, lessons.network.pairs.roles
+    if (others := roles.linking & ~roles.wanted).any():
+        next(lessons.steps(steps, key))
+        parameters.value["signs"][others & (parameters.gradient["signs"] < 0)] = 1
 
 
 def _leading_vectors(network: MaskedNetwork, items: np.ndarray, rng: np.random.Generator) -> np.ndarray:

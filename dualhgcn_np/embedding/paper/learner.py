@@ -7,6 +7,7 @@ from dualhgcn_np.embedding.features import incidence_features, unit_rows
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
 from dualhgcn_np.embedding.paper.settings import PaperSettings
 from dualhgcn_np.graph.limits import require_memory
+from dualhgcn_np.graph.matrices import keep_entries
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.vectors import aligned_zeros, padded
 from dualhgcn_np.nn.hypergraphs import DualHypergraphs
@@ -43,14 +44,17 @@ class PaperLearner(Learner):
             self.parameters.value["output.weights"].fill(0)  # a new type starts with no say in the output
             for name, value in self.parameters.value.items():
                 corner(value, start.weights[name].shape)[...] = start.weights[name]
+        liked = keep_entries(graph.pairs, ~graph.pairs_with(settings.avoided(graph)))
         self.loss = LogisticLoss(
-            graph.pairs, settings.negatives, settings.negative_power, settings.positive_weight, settings.dtype
+            liked, settings.negatives, settings.negative_power, settings.positive_weight, settings.dtype
         )
         self.d_z = aligned_zeros(self.network.output.out.shape, settings.dtype)
 
     @staticmethod
     def weight_shapes(graph: MultiplexGraph, settings: PaperSettings) -> dict[str, tuple[int, ...]]:
-        members = sum(np.count_nonzero(m.count_nonzero(axis=axis)) for m in graph.matrices for axis in (0, 1))
+        members = sum(
+            np.count_nonzero(n) for m in graph.matrices for n in (np.diff(m.indptr), np.bincount(m.indices))
+        )
         shapes = parameter_shapes(
             2 * len(graph.types) + 2, settings.dim, settings.layers, settings.intra, settings.inter
         )
