@@ -3,12 +3,14 @@
 import argparse
 import json
 import sys
+from typing import cast
 
 import numpy as np
 
 from dualhgcn_np.cli.gradcheck import add_model_options
 from dualhgcn_np.data.atomic import atomic_write
 from dualhgcn_np.embedding.paper.reference import reference_vectors
+from dualhgcn_np.embedding.paper.settings import PaperSettings
 from dualhgcn_np.embedding.recipes import resolve
 from dualhgcn_np.embedding.settings import checked
 
@@ -22,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    vectors = reference_vectors(resolve(vars(arguments)), checked("random_state", arguments.seed))
+    settings = cast(PaperSettings, resolve(vars(arguments)))
+    vectors = reference_vectors(settings, checked("random_state", arguments.seed))
     if arguments.output is None:
         sys.stdout.write(_json(vectors))
         return

@@ -19,7 +19,7 @@ def similar_nodes(
     """
     one = given is not None and np.isscalar(given)
     sources = np.arange(len(directions)) if given is None else lookup.positions([given] if one else given)
-    known = directions.any(axis=1)
+    known = np.asarray(directions.any(axis=1))
     sources = sources[known[sources]]
     index = DotProductIndex(directions, np.flatnonzero(known))
     themselves = ones_csr(sources, np.arange(len(sources) + 1), (len(sources), len(directions)))

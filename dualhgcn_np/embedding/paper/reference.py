@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from dualhgcn_np.embedding.checking import generic_learner
 from dualhgcn_np.embedding.learner import Weights
 from dualhgcn_np.embedding.paper.learner import PaperLearner
-from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.embedding.paper.settings import PaperSettings
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.randomness import draw_key
 from dualhgcn_np.kernels.vectors import padded_copy
@@ -26,7 +26,7 @@ ADAM_STEPS = 3
 _UNUSED_SETTINGS = {"preset", "init", "dropout", "epochs", "dtype", "target", "avoid", "horizon"}
 
 
-def reference_vectors(settings: Settings, seed: int) -> Weights:
+def reference_vectors(settings: PaperSettings, seed: int) -> Weights:
     """Named arrays with a row for every node, in float64 and without dropout; see docs/gradcheck.md."""
     graph = MultiplexGraph.from_matrices({name: sp.csr_array(np.array(h)) for name, h in TYPES.items()})
     settings, key = replace(settings, dropout=0.0), draw_key(seed)
@@ -52,7 +52,7 @@ def reference_vectors(settings: Settings, seed: int) -> Weights:
     return vectors | {f"adam.{name}": array.copy() for name, array in values.items()}
 
 
-def _activations(learner: PaperLearner, graph: MultiplexGraph, settings: Settings) -> Weights:
+def _activations(learner: PaperLearner, graph: MultiplexGraph, settings: PaperSettings) -> Weights:
     arrays = _by_node(learner, learner.features, 0, "X")
     arrays["Z"] = learner.network.forward()[:, : settings.dim].copy()
     for number, layer in enumerate(learner.network.layers, 1):
