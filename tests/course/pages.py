@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 DOCS = Path(__file__).parents[2] / "docs"
-COURSE = sorted((DOCS / "course").glob("[0-9]*.md"))
+COURSE = sorted((DOCS / "course").glob("[0-9]*.md"), key=lambda page: int(page.name.partition("-")[0]))
+SOLUTIONS = DOCS / "course" / "solutions.md"
 
 
 def run_snippets(pages):

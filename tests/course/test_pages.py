@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from tests.course.pages import COURSE, DOCS, run_snippets
+from tests.course.pages import COURSE, DOCS, SOLUTIONS, run_snippets
 
-PAGES = [*COURSE, DOCS / "course" / "README.md", DOCS / "model.md", DOCS / "gradcheck.md"]
+PAGES = [*COURSE, SOLUTIONS, DOCS / "course" / "README.md", DOCS / "model.md", DOCS / "gradcheck.md"]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -13,7 +13,7 @@ def read(page):
     return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("pages", [COURSE, PAGES[-2:]], ids=["course", "reference"])
+@pytest.mark.parametrize("pages", [[*COURSE, SOLUTIONS], PAGES[-2:]], ids=["course", "reference"])
 def test_every_snippet_prints_what_the_page_shows(pages):
     run_snippets(pages)
 
@@ -57,3 +57,12 @@ def test_each_chapter_is_listed_and_has_a_picture_and_a_link_to_code(page):
     assert f"({page.name})" in read(DOCS / "course" / "README.md")
     assert re.search(r"```mermaid|!\[", read(page))
     assert re.search(r"\]\(\.\./\.\./dualhgcn_np/\S+\.py\)", read(page))
+
+
+@pytest.mark.parametrize("page", COURSE, ids=lambda page: page.name)
+def test_each_solution_passes_the_very_check_that_its_exercise_fails(page):
+    exercise = read(page).partition("## Exercise")[2]
+    solution = read(SOLUTIONS).split("\n## ")[COURSE.index(page) + 1]
+    (check, failure), *_ = re.findall(r">>> (check_.*\))\.(?:ok|failed)\n(.*)", exercise)
+    assert failure not in ("True", "[]")
+    assert f"{check}.ok\nTrue" in solution
