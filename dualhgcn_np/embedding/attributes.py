@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from dualhgcn_np.embedding.learner import Trained, Weights
+from dualhgcn_np.embedding.relevance import relevant_terms
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.attributes import Attributes
 from dualhgcn_np.graph.ids import quote_some
@@ -41,22 +42,34 @@ def encoder_shapes(graph: MultiplexGraph, dim: int) -> dict[str, tuple[int, ...]
     return {f"{side}.encoder": (given.width + 1, dim) for side, given in _sides(graph).items()}
 
 
-def encoders(graph: MultiplexGraph, dim: int, start: Trained | None) -> Weights:
-    """An affine map for each side that has attributes. Training on keeps the old ones."""
+def encoders(graph: MultiplexGraph, dim: int, start: Trained | None, every_column: bool = False) -> Weights:
+    """An affine map for each side that has attributes. Training on keeps the old ones.
+
+    A network would learn a column of noise by heart, so unless `every_column`, the maps leave those out.
+    """
     if start is None:
-        return {f"{side}.encoder": fit_encoder(given, dim) for side, given in _sides(graph).items()}
+        maps = {}
+        for side, given in _sides(graph).items():
+            used = np.ones(given.width, bool)
+            if not every_column:
+                used = relevant_terms(given, graph.pairs if side == "items" else graph.pairs.T.tocsr())
+            maps[f"{side}.encoder"] = np.zeros((given.width + 1, dim))
+            maps[f"{side}.encoder"][np.append(used, True)] = fit_encoder(
+                given.terms[:, used], given.known, dim
+            )
+        return maps
     for side in _sides(graph).keys() - _sides(start.graph).keys():
         raise InputError(f"the model was fitted without attributes of {side}; fit a new one to use them")
     return {name: start.weights[name] for name in encoder_shapes(graph, dim)}
 
 
-def fit_encoder(attributes: Attributes, dim: int) -> np.ndarray:
+def fit_encoder(terms: sp.csr_array, known: np.ndarray, dim: int) -> np.ndarray:
     """(terms + 1, dim) in float64: centres the terms, and reduces them by PCA if there are more than `dim`.
 
     The last row is the offset. The fitted rows come out with a mean square length of 1.
     """
-    rng, rows = np.random.default_rng(0), np.flatnonzero(attributes.known)
-    terms = attributes.terms[np.sort(rng.permutation(rows)[:MOST_ROWS])]
+    rng, rows = np.random.default_rng(0), np.flatnonzero(known)
+    terms = terms[np.sort(rng.permutation(rows)[:MOST_ROWS])]
     mean = terms.sum(axis=0) / max(terms.shape[0], 1)
     axes = np.eye(len(mean), dim) if len(mean) <= dim else _principal_axes(terms, mean, dim, rng)
     length = np.sqrt(np.square(terms @ axes - mean @ axes).sum() / max(terms.shape[0], 1))

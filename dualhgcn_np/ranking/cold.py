@@ -15,7 +15,6 @@ from dualhgcn_np.ranking.history import History, Queries
 from dualhgcn_np.ranking.inputs.block import narrowed, packed
 from dualhgcn_np.ranking.inputs.new_items import new_items
 from dualhgcn_np.ranking.lessons.cold import cold_lessons
-from dualhgcn_np.ranking.lessons.lesson import Lesson, vectors_of
 from dualhgcn_np.ranking.rules import sift
 from dualhgcn_np.ranking.scoring import RankerWeights, Scorer
 from dualhgcn_np.ranking.training import train_ranker
@@ -27,11 +26,28 @@ RANKERS = {
     ITEMS: ("catalogue", ("new items", "users")),
 }
 PRIOR = 4.0  # weaker than the main ranker's, since these have few inputs
+STRAYS = 16  # random candidates in a lesson's list, since the main ranker's are scored too
 DOUBT = 0.3  # a new item's odds, beside those of a hidden old one: it may be one that nobody wants
-LEAST_PLACES = 0.2  # in lists of `LIST_LENGTH`, as a share of the places that their number would give them
+
+# Of the places in lists of `LIST_LENGTH`, new items get at least a part of their share of the catalogue.
+LEAST_PART, LEAST_SHARE_CAP = 0.2, 0.03
+MOST_SHARE_FLOOR = 0.05  # and at most their share, or this
 LIST_LENGTH = 10
-CROWD = 0.25
 SAMPLED_USERS = 200
+
+
+class _LessonScorer(Scorer):
+    def __init__(self, history: History, blocks: Iterable[str], rng: np.random.Generator) -> None:
+        super().__init__(history, blocks)
+        self._rng = rng
+
+    def candidates(self, queries: Queries, allowed: np.ndarray | None, keep_seen: bool) -> np.ndarray:
+        pool = np.flatnonzero(self.history.item_degrees if allowed is None else allowed).astype(np.int32)
+        lists = (
+            super().candidates(queries, allowed, keep_seen),
+            self._rng.choice(pool, (len(queries), STRAYS)),
+        )
+        return sift(np.hstack(lists), self.history.graph.n_items, None)
 
 
 def with_cold_rankers(weights: RankerWeights, fit: Fit, goal: Goal) -> RankerWeights:
@@ -40,48 +56,24 @@ def with_cold_rankers(weights: RankerWeights, fit: Fit, goal: Goal) -> RankerWei
     for side, (name, (needed, blocks)) in enumerate(RANKERS.items()):
         if needed not in weights.inputs:
             continue
-        rng, parts, last = np.random.default_rng(draw_key(fit.seed, 3 + side)), [], None
+        rng, parts, shares = np.random.default_rng(draw_key(fit.seed, 3 + side)), [], []
         for lesson in cold_lessons(fit, goal, side, rng):
-            last = lesson, Scorer(History(lesson.past, goal, lesson.vectors), blocks)
-            parts += (part for part in training_lists(last[1], lesson, rng) if len(part.positives))
-        if parts and last:
-            lesson, scorer = last
-            scorer.weights[...] = train_ranker(joined(parts), scorer.weights, rng, PRIOR)
-            if name == ITEMS:
-                old = Scorer(History(fit.graph, goal, vectors_of(fit, fit.graph)), weights.inputs, weights)
-                scorer.weights[-2, 0] += _level(lesson, scorer, old, rng)
-            rankers[name] = RankerWeights(scorer.inputs, np.array(scorer.weights))
+            scorer = _LessonScorer(History(lesson.past, goal, lesson.vectors), blocks, rng)
+            parts += (part for part in training_lists(scorer, lesson, rng) if len(part.positives))
+            shares += [] if lesson.allowed is None else [lesson.allowed.sum() / fit.graph.active[1].sum()]
+        if parts:
+            values = train_ranker(joined(parts), scorer.weights, rng, PRIOR)
+            if shares:  # from the log of an item's chance among the hidden items, to that among all
+                values[-2, 0] += math.log(DOUBT * np.mean(shares))
+            rankers[name] = RankerWeights(scorer.inputs, values)
     return weights._replace(cold=rankers)
 
 
-def _level(lesson: Lesson, new: Scorer, old: Scorer, rng: np.random.Generator) -> float:
-    """What to add to a new item's score, which is the log of its chance among a lesson's hidden items.
-
-    That is the log of their share of all items, with some `DOUBT`. Where old items are so sure a bet that
-    lists would then hold next to no new one, it is as much as gives them their `LEAST_PLACES`.
-    """
-    assert lesson.allowed is not None
-    users, share = (
-        rng.permutation(lesson.users)[:SAMPLED_USERS],
-        lesson.allowed.sum() / old.history.graph.active[1].sum(),
-    )
-    hidden, known = (
-        _best_scores(new, users, lesson.allowed),
-        _best_scores(old, users, old.history.graph.active[1]),
-    )
-    rivals = known[:, ::-1]  # the n-th new item enters a list by passing the n-th old one from its end
-    usable = np.isfinite(hidden) & np.isfinite(rivals)
-    gaps, places = np.sort(rivals[usable] - hidden[usable]), int(LEAST_PLACES * share * hidden.size)
-    return max(math.log(DOUBT * share), float(gaps[places]) if places < len(gaps) else -math.inf)
-
-
-def _best_scores(scorer: Scorer, users: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    queries, shape = scorer.history.users(users), (len(users), LIST_LENGTH)
-    items, best = (
-        packed(scorer.candidates(queries, allowed, False)),
-        Best(np.empty(shape, np.float32), np.empty(shape, np.int32)),
-    )
-    top_of_lists(len(users), items, scorer.score(queries, items), best)
+def _best_scores(scorer: Scorer, queries: Queries, allowed: np.ndarray) -> np.ndarray:
+    """By that scorer's own ranker alone."""
+    items, shape = packed(Scorer.candidates(scorer, queries, allowed, False)), (len(queries), LIST_LENGTH)
+    best = Best(np.empty(shape, np.float32), np.empty(shape, np.int32))
+    top_of_lists(len(queries), items, Scorer.score(scorer, queries, items), best)
     return best.scores
 
 
@@ -103,10 +95,26 @@ class ColdScorer(Scorer):
         return is_new if is_new is not None and is_new.any() else None
 
     @lazy
-    def _crowding(self) -> float:
-        """However many new items there are, together they weigh no more than `CROWD` of the old number."""
-        old = np.count_nonzero(self.history.item_degrees)
-        return math.log(max(int(np.sum(self._new_items)) / (CROWD * old), 1))
+    def _lift(self) -> float:
+        """What is added to a new item's score, so that they are neither absent from the lists nor flood them.
+
+        It is 0 if their share of the places in some users' lists is within bounds, and else just enough.
+        """
+        assert self._new_items is not None
+        users, share = np.flatnonzero(self.history.graph.active[0]), self._new_items.mean()
+        queries = self.history.users(users[:: 1 + len(users) // SAMPLED_USERS])
+        new = _best_scores(self._cold[ITEMS], queries, self._new_items)
+        old = _best_scores(self, queries, ~self._new_items)[:, ::-1]
+        # The n-th new item enters a list by passing the n-th old one from its end.
+        usable = np.isfinite(new) & np.isfinite(old)
+        gaps = np.sort(old[usable] - new[usable])
+        least = int(new.size * min(LEAST_PART * share, LEAST_SHARE_CAP))
+        most = int(new.size * max(share, MOST_SHARE_FLOOR))
+        return float(
+            np.clip(
+                0, gaps[least] if 0 < least < len(gaps) else None, gaps[most] if most < len(gaps) else np.inf
+            )
+        )
 
     def candidates(self, queries: Queries, allowed: np.ndarray | None, keep_seen: bool) -> np.ndarray:
         lists = [super().candidates(queries, allowed, keep_seen)]
@@ -123,9 +131,9 @@ class ColdScorer(Scorer):
             self._rescore(
                 USERS, queries, items, _new_users(queries).repeat(items.stops - items.starts), scores
             )
-        if self._new_items is not None:
-            self._rescore(ITEMS, queries, items, chosen := self._new_items[items.values], scores)
-            scores[chosen] -= self._crowding
+        if self._new_items is not None and (chosen := self._new_items[items.values]).any():
+            self._rescore(ITEMS, queries, items, chosen, scores)
+            scores[chosen] += self._lift
         return scores
 
     def _rescore(

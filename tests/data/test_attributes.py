@@ -89,7 +89,7 @@ def test_the_encoder_finds_the_principal_axes():
     )
     graph = graph_of(list(range(200)), (range(200), values))
     inputs, standard = (
-        encode(graph, encoders(graph, 3, None), "items", "float64"),
+        encode(graph, encoders(graph, 3, None, every_column=True), "items", "float64"),
         (values - values.mean(0)) / values.std(0),
     )
     np.testing.assert_allclose(inputs @ inputs.T, standard @ standard.T / 30, atol=0.01)

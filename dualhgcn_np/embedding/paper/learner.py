@@ -23,7 +23,7 @@ class PaperLearner(Learner):
         require_memory(_bytes_needed(graph, settings, self._shapes["features"][0]), "training")
         rng = np.random.default_rng(seed)
         self.hypergraphs = DualHypergraphs(graph.pairs, graph.matrices, settings.base)
-        self._encoders = encoders(graph, settings.dim, start)
+        self._encoders = encoders(graph, settings.dim, start, every_column=True)
         if start is None:
             self.features = initial_features(graph, self.hypergraphs, settings, rng, self._encoders)
         else:
@@ -94,7 +94,7 @@ def initial_features(
     maps: Weights | None = None,
 ) -> np.ndarray:
     """(stacked rows, dim): a side's attributes if it has any, or else codes of its incidence rows."""
-    maps = maps or encoders(graph, settings.dim, None)
+    maps = maps or encoders(graph, settings.dim, None, every_column=True)
     attributes = [encode(graph, maps, side, settings.dtype) for side in SIDES]
     features = np.zeros((hypergraphs.n_rows, settings.dim), settings.dtype)
     for group, rows in enumerate(np.split(features, hypergraphs.bounds[1:-1])):

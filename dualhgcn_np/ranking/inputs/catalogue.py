@@ -11,12 +11,12 @@ from dualhgcn_np.ranking.inputs.block import Block
 from dualhgcn_np.ranking.inputs.counting import Count, Counter, leading_items
 from dualhgcn_np.ranking.likeness import Likeness
 
-OWN_ITEMS = 512
 WALKS = "mild", "strict", "root", "root lift"
 
 
 class Catalogue(Block):
     name = "catalogue"
+    most_own = 160  # of a user's items, the latest and strongest
 
     def __init__(self, history: History) -> None:
         super().__init__(history)
@@ -55,7 +55,7 @@ class Catalogue(Block):
 
     def own_items(self, queries: Queries) -> State:
         """Each user's items, with a weight for each of the `memories`."""
-        return self._counter.of_pairs(queries, leading_items(queries, OWN_ITEMS))
+        return self._counter.of_pairs(queries, leading_items(queries, self.most_own))
 
     def describe(self, queries: Queries, out: State) -> None:
         own, scales = queries.once(self.own_items), self.scales[out.nodes.values]

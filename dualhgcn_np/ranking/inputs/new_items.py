@@ -48,6 +48,7 @@ class NewItems(Catalogue):
     """Proposes and describes new items only."""
 
     name = "new items"
+    most_own = 1024
 
     def __init__(self, history: History) -> None:
         super().__init__(history)

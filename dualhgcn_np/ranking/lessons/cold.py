@@ -1,6 +1,7 @@
 """Lessons that hide every event of some items or users, and leave them their attributes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,6 +37,10 @@ def cold_lessons(fit: Fit, goal: Goal, side: int, rng: np.random.Generator) -> I
     assert attributes is not None
     described = graph.active[side] & (np.diff(attributes.terms.indptr) > 0)
     part_of = np.where(described, rng.permutation(len(described)) % PARTS, -1)
+    if side:  # spares the lessons the search for neighbours of items that never have an answer
+        graph = replace(
+            graph, item_attributes=attributes.take(np.where(described, np.arange(len(described)), -1))
+        )
     asked = (graph if early.all() else graph.with_events(~early)).pairs_of(goal.wanted(graph))
     for left in range(int(np.clip(EVENTS // graph.n_events, 1, PARTS)), 0, -1):
         past = graph.with_events(early & (part_of != left - 1)[graph.events[side]])
