@@ -14,7 +14,7 @@ from dualhgcn_np.embedding.checking import (
     learner_problem,
     ranker_problem,
 )
-from dualhgcn_np.embedding.settings import resolve
+from dualhgcn_np.embedding.recipes import resolve
 from dualhgcn_np.gradcheck import in_place
 from dualhgcn_np.gradcheck.objective import Problem
 from dualhgcn_np.kernels.randomness import draw_key

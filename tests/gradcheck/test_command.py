@@ -1,15 +1,17 @@
 import ast
 import re
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
 import dualhgcn_np
 from benchmarks.checkers.bugs import BUGS
+from dualhgcn_np import kernels
 from dualhgcn_np.cli.main import main
 from dualhgcn_np.embedding.checking import model_problems
-from dualhgcn_np.embedding.settings import resolve
+from dualhgcn_np.embedding.recipes import resolve
 from dualhgcn_np.gradcheck import assert_gradients
 
 PACKAGE = Path(dualhgcn_np.__file__).parent
@@ -84,6 +86,17 @@ def backward_functions():
                         yield file, prefix + node.name
 
 
+def with_their_callees(names):
+    uses = defaultdict(set)
+    for file in Path(kernels.__file__).parent.glob("*.py"):
+        for node in ast.parse(file.read_text(encoding="utf-8")).body:
+            if isinstance(node, ast.FunctionDef):
+                uses[node.name] |= {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+    while more := set().union(*(uses[name] for name in names)) - names:
+        names = names | more
+    return names
+
+
 def test_the_command_reaches_every_backward_function():
     ran = set()
 
@@ -101,6 +114,7 @@ def test_the_command_reaches_every_backward_function():
         sys.setprofile(None)
     reached = {(Path(code.co_filename).resolve(), code.co_qualname) for code in ran}
     kernels_named = {name for code in ran for name in code.co_names}  # a profiler cannot see compiled code
+    kernels_named = with_their_callees(kernels_named)
     wanted = list(backward_functions())
     assert {"Network.backward", "dense_backward"} <= {name for _, name in wanted}
     assert not [
