@@ -10,7 +10,7 @@ import numpy as np
 from dualhgcn_np.kernels.compiling import inline
 from dualhgcn_np.kernels.dense import add_product, four_rows, store_tile
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, any_above, splat, spread
+from dualhgcn_np.kernels.vectors import LANES, any_above, at, put, splat, spread
 
 QUERIES_PER_BLOCK = 64
 
@@ -51,12 +51,14 @@ def _replace_root(scores: np.ndarray, indices: np.ndarray, size: int, score: flo
     place, child = 0, 1
     while child < size:
         right = min(child + 1, size - 1)
-        child += _is_worse(scores[right], indices[right], scores[child], indices[child])
-        if not _is_worse(scores[child], indices[child], score, index):
+        child += _is_worse(at(scores, right), at(indices, right), at(scores, child), at(indices, child))
+        if not _is_worse(at(scores, child), at(indices, child), score, index):
             break
-        scores[place], indices[place] = scores[child], indices[child]
+        put(scores, place, at(scores, child))
+        put(indices, place, at(indices, child))
         place, child = child, 2 * child + 1
-    scores[place], indices[place] = score, index
+    put(scores, place, score)
+    put(indices, place, index)
 
 
 @inline
@@ -68,7 +70,7 @@ def clear_heap(scores: np.ndarray, indices: np.ndarray) -> None:
 @inline
 def offer(scores: np.ndarray, indices: np.ndarray, score: float, index: int) -> None:
     """Keep (score, index) if it beats the worst in the heap."""
-    if _is_worse(scores[0], indices[0], score, index):
+    if _is_worse(at(scores, 0), at(indices, 0), score, index):
         _replace_root(scores, indices, len(scores), score, index)
 
 
@@ -87,10 +89,8 @@ def count_below(ascending: np.ndarray, start: int, stop: int, value: int) -> np.
     low, high = np.int64(start), np.int64(stop)
     while low < high:
         middle = (low + high) >> 1
-        if ascending[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
+        below = at(ascending, middle) < value
+        low, high = middle + 1 if below else low, high if below else middle
     return low
 
 
@@ -102,6 +102,7 @@ def top_dot_products(
     start, (scores, indices), depth = block * QUERIES_PER_BLOCK, best, queries.shape[1]
     stop = min(start + QUERIES_PER_BLOCK, len(queries))
     zero, products = splat(queries, 0), np.empty((4, LANES), queries.dtype)
+    rising = np.empty(LANES, np.int64)
     for row in range(start, stop):
         clear_heap(scores[row], indices[row])
     for panel in targets.searched:
@@ -114,13 +115,16 @@ def top_dot_products(
                 if not any_above(tile[i], spread(scores, row + i, 0)):
                     continue
                 store_tile(products, (0, 1, 2, 3), 0, tile)
-                query, end = row + i, excluded.stops[row + i]
-                for lane in range(LANES):
-                    if products[i, lane] > scores[query, 0] and targets.labels[panel, lane] >= 0:
-                        label = targets.labels[panel, lane]
-                        place = count_below(excluded.values, excluded.starts[query], end, label)
-                        if place == end or excluded.values[place] != label:
-                            offer(scores[query], indices[query], products[i, lane], label)
+                query, end, count = row + i, at(excluded.stops, row + i), 0
+                values, labels, heap = products[i], targets.labels[panel], scores[query]
+                for lane in range(LANES):  # listed first, because a branch here could not be predicted
+                    put(rising, count, lane)
+                    count += (at(values, lane) > at(heap, 0)) & (at(labels, lane) >= 0)
+                for n in range(count):
+                    label = at(labels, at(rising, n))
+                    place = count_below(excluded.values, at(excluded.starts, query), end, label)
+                    if place == end or at(excluded.values, place) != label:
+                        offer(heap, indices[query], at(values, at(rising, n)), label)
     for row in range(start, stop):
         sort_heap(scores[row], indices[row])
 

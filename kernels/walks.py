@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dualhgcn_np.kernels.compiling import inline
 from dualhgcn_np.kernels.marks import Marks, add_mass, keep_heaviest, number_nodes
 from dualhgcn_np.kernels.threads import threaded
 from dualhgcn_np.kernels.topk import Spans
-from dualhgcn_np.kernels.vectors import LANES, at, exp, load, log, put, splat, store
+from dualhgcn_np.kernels.vectors import LANES, at, exp, load, log, prefetch, put, splat, store, where_positive
 
 CHANNELS = 32
+AHEAD = 6  # rows
+HITS = 1024  # edges that are listed before they are followed; the marks hold twice as many
 
 
 class Edges(NamedTuple):
@@ -39,6 +42,17 @@ class State(NamedTuple):
     weights: np.ndarray
 
 
+@inline
+def _entries(nodes: np.ndarray, row: int, last: int, edges: Edges, most: int) -> tuple[int, int]:
+    """The first `most` entries of nodes[row]. Rows lie far apart in memory, so later ones are sent for."""
+    prefetch(edges.starts, at(nodes, min(row + 2 * AHEAD, last - 1)), 0)
+    coming = at(edges.starts, at(nodes, min(row + AHEAD, last - 1)))
+    prefetch(edges.nodes, coming, 0)
+    prefetch(edges.labels, coming, 0)
+    start = at(edges.starts, at(nodes, row))
+    return start, min(at(edges.starts, at(nodes, row) + 1), start + most)
+
+
 @threaded
 def reach_nodes(
     query: int,
@@ -52,10 +66,11 @@ def reach_nodes(
 ) -> None:
     """out[query] = the nodes with the most weight × scale after the step in channel 0, then −1."""
     mass, reached, edges, count = marks.mass[worker], marks.reached[worker], step.edges, 0
-    for row in range(at(state.nodes.starts, query), at(state.nodes.stops, query)):
-        node, weight = at(state.nodes.values, row), state.weights[row, 0]
-        start = at(edges.starts, node)
-        for entry in range(start, min(at(edges.starts, node + 1), start + at(step.most, query))):
+    last, most = at(state.nodes.stops, query), at(step.most, query)
+    for row in range(at(state.nodes.starts, query), last):
+        weight = state.weights[np.uint64(row), 0]
+        start, stop = _entries(state.nodes.values, row, last, edges, most)
+        for entry in range(start, stop):
             label = np.uint64(at(edges.labels, entry))
             gate = step.low[label & np.uint64(255), 0] * step.high[label >> np.uint64(8), 0]
             count = add_mass(mass, reached, count, at(edges.nodes, entry), weight * gate + np.float32(1e-30))
@@ -67,26 +82,30 @@ def reach_nodes(
 
 @threaded
 def spread_weights(query: int, worker: int, state: State, step: Step, marks: Marks, out: State) -> None:
-    """The weights after the step, on the distinct nodes that `out` names."""
-    places, hits, edges = marks.places[worker], marks.reached[worker], step.edges
+    """The weights after the step, on the distinct nodes that `out` names. `most` is at most `HITS`."""
+    places, hits, sources, edges = marks.places[worker], marks.reached[worker], marks.bits[worker], step.edges
     first, last = at(out.nodes.starts, query), at(out.nodes.stops, query)
     number_nodes(places, out.nodes.values, first, last, True)
     for row in range(first, last):
         for column in range(0, CHANNELS, LANES):
             store(out.weights, row, column, splat(out.weights, 0))
-    for row in range(at(state.nodes.starts, query), at(state.nodes.stops, query)):
-        node, count = at(state.nodes.values, row), 0
-        start = at(edges.starts, node)
-        for entry in range(start, min(at(edges.starts, node + 1), start + at(step.most, query))):
-            put(hits, count, entry)  # listed first, because a branch here could not be predicted
+    end, most, count = at(state.nodes.stops, query), at(step.most, query), 0
+    for row in range(at(state.nodes.starts, query), end):
+        start, stop = _entries(state.nodes.values, row, end, edges, most)
+        for entry in range(start, stop):  # listed first, because a branch here could not be predicted
+            put(hits, count, entry)
+            put(sources, count, row)
             count += at(places, at(edges.nodes, entry)) != 0
-        for column in range(0, CHANNELS, LANES):
-            weight = load(state.weights, row, column)
-            for hit in range(count):
-                label, target = at(edges.labels, at(hits, hit)), at(places, at(edges.nodes, at(hits, hit)))
+        if count < HITS and row < end - 1:
+            continue
+        for hit in range(count):
+            label = at(edges.labels, at(hits, hit))
+            target = first - 1 + at(places, at(edges.nodes, at(hits, hit)))
+            for column in range(0, CHANNELS, LANES):
                 gate = load(step.low, label & 255, column) * load(step.high, label >> 8, column)
-                target += first - 1
+                weight = load(state.weights, at(sources, hit), column)
                 store(out.weights, target, column, load(out.weights, target, column) + weight * gate)
+        count = 0
     number_nodes(places, out.nodes.values, first, last, False)
 
 
@@ -111,9 +130,10 @@ def sharpen_weights(
 
 @threaded
 def take_logs(query: int, worker: int, state: State, floors: np.ndarray) -> None:
-    """In place, weight = log(1 + weight / floors[0]), so that 0 stays 0."""
+    """In place, weight = log(1 + weight / floors[0]), so that 0 stays 0. A floor of 0 leaves it as it is."""
     for column in range(0, CHANNELS, LANES):
-        one = splat(floors, 1)
-        scale = one / load(floors, 0, column)
+        one, floor = splat(floors, 1), load(floors, 0, column)
+        scale = where_positive(floor, one / floor, splat(floors, 0))
         for row in range(at(state.nodes.starts, query), at(state.nodes.stops, query)):
-            store(state.weights, row, column, log(one + load(state.weights, row, column) * scale))
+            weight = load(state.weights, row, column)
+            store(state.weights, row, column, where_positive(floor, log(one + weight * scale), weight))

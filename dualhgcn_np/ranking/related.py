@@ -31,9 +31,7 @@ class Related:
 
     def __init__(self, history: History) -> None:
         self.history = history
-        self.timelines = Timelines(
-            history.profiles, FADING if history.goal.clocked else np.inf
-        )
+        self.timelines = Timelines(history.profiles, FADING if history.goal.clocked else np.inf)
         self.visits = np.diff(self.timelines.starts)
         self.scales = ((self.visits + 1.0) ** -DAMPING).astype(np.float32)
         gaps = abs(np.arange(-REACH, REACH + 1))

@@ -42,5 +42,7 @@ def ranker_from_lists(parts: list[Lists], fit: Fit, goal: Goal, blocks: Sequence
     rng = np.random.default_rng(draw_key(fit.seed, 2))
     if not parts:
         return RankerWeights(rule.inputs, rule.weights)
-    passes = PASSES if goal.clocked else 4 * PASSES  # periods overlap, so one pass meets an answer several times
+    passes = (
+        PASSES if goal.clocked else 4 * PASSES
+    )  # periods overlap, so one pass meets an answer several times
     return RankerWeights(rule.inputs, train_ranker(joined(parts), rule.weights, rng, passes=passes))

@@ -5,14 +5,14 @@ import numpy as np
 from dualhgcn_np.kernels.cosines import Compared, compare_items
 from dualhgcn_np.kernels.marks import marks_for
 from dualhgcn_np.kernels.vectors import padded_copy
-from dualhgcn_np.kernels.walks import State
+from dualhgcn_np.kernels.walks import State, take_logs
 from dualhgcn_np.lazy import lazy
 from dualhgcn_np.ranking.goal import WANTED
 from dualhgcn_np.ranking.history import History, Queries
 from dualhgcn_np.ranking.inputs.block import Block
-from dualhgcn_np.ranking.inputs.counting import Count, Counter, leading_items, roles
+from dualhgcn_np.ranking.inputs.counting import Count, Counter, channel_table, leading_items, roles
 
-CANDIDATES = 64
+CANDIDATES = 40
 SEARCHED_ITEMS = 16_384  # so that no step grows as users × items; other blocks reach the less popular ones
 COMPARED_ITEMS = 256
 
@@ -29,10 +29,12 @@ class Embeddings(Block):
             groups |= {"had": Count(WANTED, largest=True)} if goal.target else {}
         else:
             groups |= {name: Count(bit, largest=True) for name, bit in roles(goal).items()}
-        self._groups = groups
+        self._groups, self._floors = groups, channel_table([[1.0]] * len(groups))
         names = [f"{measure}, {group}" for measure in ("near", "nearest") for group in groups]
-        self.inputs = dict.fromkeys(["score", *names], 0.0)
-        self.inputs |= {"score": 0.3, "near, recent": 0.1} if goal.timed else {"score": 0.55, "nearest, any": 0.5}
+        self.inputs = dict.fromkeys([*names, "score"], 0.0)
+        self.inputs |= (
+            {"score": 0.3, "near, recent": 0.1} if goal.timed else {"score": 0.55, "nearest, any": 0.5}
+        )
 
     @lazy
     def _tables(self) -> tuple[Counter, np.ndarray, np.ndarray]:
@@ -50,3 +52,4 @@ class Embeddings(Block):
         own = counter.of_pairs(queries, leading_items(queries, COMPARED_ITEMS))
         vectors = Compared(padded_copy(queries.embeddings, np.float32), items, directions)
         compare_items(len(queries), own, len(self._groups), vectors, marks_for(len(items)), out)
+        take_logs(len(queries), out, self._floors)

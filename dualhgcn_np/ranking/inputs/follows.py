@@ -15,7 +15,7 @@ REACH = 8  # events on either side
 VISITS = 512  # of an item, the latest
 LINKS = 96  # kept for each item
 OWN_ITEMS = 48
-CANDIDATES = 64
+CANDIDATES = 40
 FLOOR = 0.003
 DAMPING = 0.7  # the power of an item's visits by which its links are divided
 RELATIONS = "around", "after", "before", "with"
@@ -73,9 +73,7 @@ class Follows(Block):
 
 class _Tables:
     def __init__(self, history: History) -> None:
-        timelines = Timelines(
-            history.profiles, fading=1.0 if history.goal.clocked else np.inf
-        )
+        timelines = Timelines(history.profiles, fading=1.0 if history.goal.clocked else np.inf)
         visits = np.diff(timelines.starts)
         self.scales = ((visits + 1.0) ** -0.1).astype(np.float32)
         self.damping = ((np.minimum(visits, VISITS) + 3.0) ** -DAMPING).astype(np.float32)

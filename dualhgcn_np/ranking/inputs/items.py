@@ -11,7 +11,7 @@ from dualhgcn_np.ranking.history import History, Queries
 from dualhgcn_np.ranking.inputs.block import Block
 from dualhgcn_np.ranking.inputs.counting import Count, Counter, conversions, roles
 
-CANDIDATES = 40
+CANDIDATES = 24
 TREND_RULE = {"users": -0.3, "users, 0.08": 0.35, "taken, 0.3": 0.2, "earliest": -0.25}
 
 
@@ -38,7 +38,9 @@ class Items(Block):
             counts |= {f"taken, {t}": Count(WANTED, half_life=t, floor=0.3) for t in (0.05, 0.3, 1.5)}
             counts["takers, 0.3"] = Count(WANTED, NEWLY_MARKED, half_life=0.3, floor=0.3)
         self._counts = counts
-        self.inputs = dict.fromkeys([*counts, "activity of users"], 0.0) | (TREND_RULE if self._clocked else {})
+        self.inputs = dict.fromkeys([*counts, "activity of users"], 0.0) | (
+            TREND_RULE if self._clocked else {}
+        )
 
     @lazy
     def _table(self) -> np.ndarray:

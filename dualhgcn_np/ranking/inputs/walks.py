@@ -32,8 +32,8 @@ from dualhgcn_np.ranking.profiles import LEVEL_AGES, LEVEL_WEIGHTS
 
 ROW_LIMIT = 512  # edges read from one node
 SECOND_STEP_LIMIT = 16_384  # edges read on the way to the neighbours
-NEIGHBOURS = 256
-CANDIDATES = 128
+NEIGHBOURS = 128
+CANDIDATES = 80
 ITEM_PRUNING = 0.25  # the power of its degree that counts against an item as a candidate
 EVIDENCE = 3  # of the first channels, the total weight is an input too: it says how far to trust the walks
 

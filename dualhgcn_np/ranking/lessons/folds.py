@@ -12,7 +12,7 @@ from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.lessons.lesson import Lesson, Student, sampled_users, vectors_of
 
 FOLDS = 16
-LISTS = 20_000  # the most, over all folds
+LISTS = 15_000  # the most, over all folds
 HIDDEN_SHARE = 0.25  # the most of its edges that a network goes without
 NETWORKS = 4
 

@@ -43,7 +43,9 @@ class Student:
         self._embedding, self.fitter = embedding, embedding.fitter_for(graph)
         self.fit: Fit | None = None
 
-    def study(self, graph: MultiplexGraph, hidden: sp.csr_array | None = None, epochs: int | None = None) -> Fit:
+    def study(
+        self, graph: MultiplexGraph, hidden: sp.csr_array | None = None, epochs: int | None = None
+    ) -> Fit:
         """Trains on. The first time it trains from scratch, validated on `hidden` or else on a part of `graph`."""
         if self.fit is not None:
             self.fit = self.fitter.resume(self.fit, graph, epochs)
@@ -57,7 +59,9 @@ class Student:
         if self.fit is None:
             return self.study(graph)
         settings, unseen = self.fitter.settings, 1 - self.fit.graph.pairs.nnz / graph.pairs.nnz
-        return self.study(graph, epochs=max(settings.closing_epochs, round(CATCHING_UP * unseen * settings.epochs)))
+        return self.study(
+            graph, epochs=max(settings.closing_epochs, round(CATCHING_UP * unseen * settings.epochs))
+        )
 
 
 def vectors_of(fit: Fit, graph: MultiplexGraph) -> Vectors:

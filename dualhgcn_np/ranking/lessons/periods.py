@@ -11,14 +11,15 @@ from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.lessons.lesson import Lesson, Student, sampled_users, vectors_of
 
-LISTS = 16_000  # the most, over all cuts
-FEWEST_CUTS, MOST_CUTS = 4, 24
+LISTS = 12_000  # the most, over all cuts
+FEWEST_CUTS, MOST_CUTS = 3, 24
 EVENTS = 6_000_000  # read over all cuts, where that allows more than the fewest
-REACH = 0.35, 0.6  # the share of the events that the earliest cut hides: with the fewest cuts, and the most
+REACH = 0.3, 0.6  # the share of the events that the earliest cut hides: with the fewest cuts, and the most
 STAGES = 3  # times that the network catches up with the cuts
 STAGE_EPOCHS = 5
 WEAK_ANSWER = 0.3  # an event of another type, where the target is rare
-FADING = 0.5
+FADING = 0.5  # the weight of the earliest cut, against 1 for the latest
+RARE = 60_000  # wanted events
 
 
 def cut_moments(graph: MultiplexGraph, goal: Goal) -> np.ndarray:
@@ -55,7 +56,7 @@ def period_lessons(
     graph: MultiplexGraph, goal: Goal, student: Student, rng: np.random.Generator
 ) -> Iterator[Lesson]:
     moments, room = cut_moments(graph, goal), LISTS
-    rare = np.count_nonzero(goal.wanted(graph)[graph.events.types]) < 4 * LISTS
+    rare = np.count_nonzero(goal.wanted(graph)[graph.events.types]) < RARE
     stages = set(np.arange(STAGES) * len(moments) // STAGES)
     for n, moment in enumerate(moments):
         past = graph.with_events(graph.events.times <= moment)
