@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy.sparse as sp
 
 from dualhgcn_np.embedding.attributes import encode, encoder_shapes, encoders
 from dualhgcn_np.embedding.default import start as starting
@@ -149,7 +150,8 @@ class MaskedLearner(Learner):
         if not self._clock:
             return np.zeros(table.shape[1], table.dtype)
         recent = self.pairs.liked / np.square(1 + table.ages / TREND_AGE)
-        return np.log1p(np.bincount(table.pairs.items, recent, table.shape[1])).astype(table.dtype)
+        rows = sp.csr_array((recent, table.pairs.items, self.pairs.positions.indptr), table.shape)
+        return np.asarray(np.log1p(rows.sum(axis=0)), table.dtype)
 
     def _fade(self, powers: np.ndarray) -> None:
         if self._clock:

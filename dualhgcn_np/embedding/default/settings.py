@@ -55,8 +55,8 @@ class DefaultSettings(Settings):
         return min(max(self.epochs // 2, 5), 20)
 
 
-PAIRS_PER_ITEM = 4  # in each step, all of whose items are updated
+PAIRS_PER_ITEM = 5.5  # in each step, all of whose items are updated
 
 
 def steps_per_epoch(graph: MultiplexGraph) -> int:
-    return max(int(graph.pairs.nnz / (PAIRS_PER_ITEM * max(int(graph.active[1].sum()), 2000))), 1)
+    return max(round(graph.pairs.nnz / (PAIRS_PER_ITEM * max(int(graph.active[1].sum()), 2000))), 1)
