@@ -28,6 +28,7 @@ class Learner(ABC):
     epsilon = 1e-8  # Adam's
     averaging = 0.0  # the result is a running mean of the parameters, which keeps this share in each epoch
     steps_per_epoch = 1
+    sampled: tuple[np.ndarray, ...] = ()  # inputs that an epoch reads only in part, for naming checkpoints
     pace = 1.0  # the share of the learning rate at its height
     warming = 0.0  # over this first share of the steps, the learning rate rises from zero
     cooling = 0.0  # over this last share of the steps, the learning rate falls to zero

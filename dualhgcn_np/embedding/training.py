@@ -105,10 +105,12 @@ class Training:
     def _resume(self, folder: Path) -> Path:
         """Names this run's file, and loads it if it exists.
 
-        The first epoch's gradients depend on every edge and every starting value, so they identify the run.
+        The state after one epoch identifies the run, together with the inputs that it only sampled.
         """
         digest = hashlib.sha256(self.state.data)
         digest.update(repr((self.settings, self.seed, self.history[0][0], bool(self.validate))).encode())
+        for array in self.learner.sampled:
+            digest.update(array.tobytes())
         folder.mkdir(parents=True, exist_ok=True)
         file = folder / f"checkpoint-{digest.hexdigest()[:24]}.npz"
         if file.exists():

@@ -51,6 +51,7 @@ class SequenceLearner(Learner):
             self.counted[:] = False
             self.counted[: len(start.graph.types)] = start.weights["counted"]
         self.histories = Histories(graph, self.counted)
+        self.sampled = (*self.histories.events[:3], self.histories.later)
         self.lessons = Lessons(self.histories, settings.wanted(graph), graph.n_items)
         self._rows = min(max(self.lessons.per_epoch // FEWEST_STEPS, 64), MOST_ROWS)
         if start is not None:
@@ -82,11 +83,8 @@ class SequenceLearner(Learner):
     def weight_shapes(graph: MultiplexGraph, settings: SequenceSettings) -> dict[str, tuple[int, ...]]:
         n_types, table = len(graph.types), (graph.n_items, settings.dim)
         shapes = parameter_shapes(graph, settings.dim) | encoder_shapes(graph, settings.dim)
-        return (
-            shapes
-            | dict.fromkeys(("X", "own", "inputs"), table)
-            | {"freedom": table[:1], "counted": (n_types,)}
-        )
+        shapes |= dict.fromkeys(("X", "own", "inputs"), table)
+        return shapes | {"freedom": (graph.n_items,), "counted": (n_types,)}
 
     def weights(self) -> Weights:
         """Call `embeddings` first: it computes `inputs`, from which a visitor is embedded."""
@@ -105,9 +103,8 @@ class SequenceLearner(Learner):
         rng = np.random.default_rng(key)
         moments = self.lessons.order(rng)
         for first in range(0, len(moments), self._rows):
-            yield self._pass(
-                self.lessons.batch(moments[first : first + self._rows]), int(rng.integers(2**62))
-            )
+            batch = self.lessons.batch(moments[first : first + self._rows])
+            yield self._pass(batch, int(rng.integers(2**62)))
 
     def loss_and_gradient(self, key: int) -> float:
         """The first step of an epoch."""

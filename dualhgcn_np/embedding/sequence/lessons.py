@@ -12,8 +12,8 @@ from dualhgcn_np.kernels.fading import Chains
 from dualhgcn_np.kernels.softmax import Questions, Spans
 
 RUN = 32  # moments of one user that are asked together, and share the cost of reading the past
-RECENT = 50
-LEAST_CHANCE = 0.1
+RECENT = 50  # an epoch asks about so many of each user's latest moments
+LEAST_CHANCE = 0.1  # and at least this share of the earlier ones
 LEAST_REPLAY = 0.05  # an update's epoch repeats at least this share of an ordinary one
 FEW_REPEATS = 0.05  # below this share of repeats, an item that a user has had is no negative
 REMEMBERED = 1024  # and that holds for at least so many of the user's latest items
@@ -69,9 +69,8 @@ class Lessons:
         As many older moments are repeated beside them, so that what was learned is kept.
         """
         self._new = self.ends >= (self.histories.starts[:-1] + counts)[self.users]
-        if new := np.count_nonzero(self._new):
-            self.per_epoch = min(new + math.ceil(max(new, LEAST_REPLAY * self.per_epoch)), len(self.ends))
-            self._chances[self._new] = np.inf
+        self._chances[self._new], new = np.inf, int(np.count_nonzero(self._new))
+        self.per_epoch = min(new + math.ceil(max(new, LEAST_REPLAY * self.per_epoch)), len(self.ends))
         return new / max(len(self.ends), 1)
 
     def order(self, rng: np.random.Generator) -> np.ndarray:
@@ -93,9 +92,7 @@ class Lessons:
         starts, stops = self.starts[moments], self.stops[moments]
         bounds = np.concatenate([[0], np.cumsum(counts := stops - starts)])
         items = self.items[np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])]
-        answers, known = (
-            Spans(bounds[:-1], bounds[1:], items),
-            Spans(self.known_starts[moments], stops, self.items),
-        )
+        answers = Spans(bounds[:-1], bounds[1:], items)
+        known = Spans(self.known_starts[moments], stops, self.items)
         weights = counts**-0.5 / np.sqrt(counts).sum()
         return Batch(users, self.histories.chains(users, ends, follows), Questions(answers, known, weights))
