@@ -125,12 +125,3 @@ def resolve_seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes(random_state.bytes(4))
     return checked("random_state", random_state)
-
-
-def __getattr__(name: str) -> Any:  # until the last importer has moved
-    if name not in ("PAPER", "resolve"):
-        raise AttributeError(name)
-    from dualhgcn_np.embedding import recipes
-    from dualhgcn_np.embedding.paper.settings import PAPER
-
-    return PAPER if name == "PAPER" else recipes.resolve

@@ -1,12 +1,9 @@
 """Holding events out, and scoring embeddings on them."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 
 from dualhgcn_np.embedding.search import DotProductIndex
-from dualhgcn_np.graph import splits
 from dualhgcn_np.graph.matrices import contains, entry_keys, entry_rows, keep_entries
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 
@@ -52,18 +49,6 @@ def validation_score(
     seen, (users, items) = graph.pairs_of(wanted), graph.active
     findable = users[entry_rows(hidden)] & items[hidden.indices]
     hidden = keep_entries(hidden, findable & ~contains(entry_keys(seen), entry_keys(hidden)))
-    if hidden.nnz < FEWEST_PAIRS:
+    if min(hidden.nnz, seen.nnz) < FEWEST_PAIRS:
         return None
     return ValidationScore(seen, hidden, items, seed)
-
-
-# Until the last importer has moved to graph/splits.py:
-def wanted_edges(graph: MultiplexGraph, target: Any) -> sp.csr_array:
-    return graph.pairs_of(graph.type_mask(target))
-
-
-def hold_out(graph: MultiplexGraph, target: Any, marks: np.ndarray) -> splits.Split:
-    return splits.hold_out(graph, graph.type_mask(target), marks)
-
-
-Split = splits.Split

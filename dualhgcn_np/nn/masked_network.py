@@ -48,8 +48,8 @@ class MaskedNetwork:
         mᵤ = Σᵢ wᵤᵢ·Yᵢ + Aᵤ·W_users                          see `UserMessages`
         zᵤ·zᵢ = cos(mᵤ, Yᵢ) / τ + popularity·log(1 + degreesᵢ) + log(1 + degreeᵤ)
 
-    C takes a pass over the whole graph, so several batches of users share one: `convolve`, then `forward`
-    and `backward` for each batch. The last `backward` carries all their gradients through the convolutions.
+    C and A_items·W_items are dear, so several batches of users share them: `convolve`, then `forward` and
+    `backward` for each batch. The last `backward` carries all the batches' gradients through those two.
 
     Users have no parameters of their own, so a new user needs no training. Without `intra` all types count
     alike. Without `inter` the users read X′, and not Y.
@@ -77,20 +77,21 @@ class MaskedNetwork:
         self.unit_items = UnitRows((n_items, width), temperature**-0.5, dtype)
         # The users' rows are idle whenever the convolutions run, and are the largest array of all.
         self.convolutions = SummedConvolutions(pairs, layers, conv, self.unit_users.out)
-        self._x, self._y, self._d_context = (aligned_zeros((n_items, width), dtype) for _ in range(3))
+        self._x, self._y, self._described, self._d_context, self._d_described = aligned_zeros(
+            (5, n_items, width), dtype
+        )
         self._ones = np.ones(n_items, dtype)
         self._columns = np.append(True, np.full(table.n_types, intra))
 
     def _inputs(self) -> np.ndarray:
-        value, attributes = self.parameters.value, self.attributes[1]
-        if attributes is None:
-            return value["X"]
-        np.matmul(attributes, value["items.W"][: self.width], out=self._x)
-        return scale(value["X"], self._own_rows, self._x, addend=self._x)
+        x = self.parameters.value["X"]
+        return x if self.attributes[1] is None else scale(x, self._own_rows, self._x, addend=self._described)
 
     def convolve(self, alone: np.ndarray | None = None) -> None:
         """After each change of the mask. Items marked as `alone` have their attributes, and no row of X."""
         self._own_rows = self._ones if alone is None else self._ones * ~alone
+        if (attributes := self.attributes[1]) is not None:
+            np.matmul(attributes, self.parameters.value["items.W"][: self.width], out=self._described)
         self._context, self._batches = self.convolutions.forward(self._inputs()), 0
 
     def forward(self, users: np.ndarray) -> Sides:
@@ -130,11 +131,17 @@ class MaskedNetwork:
             d_x.fill(0)
         self.messages.backward(d_message, gradient, d_y if self.inter else d_x)
         scale(d_y, self.convolutions.scales, d_x, addend=None if self.inter else d_x)
-        if self._batches or not last:
-            d_y = scale(d_y, self._ones, self._d_context, addend=self._d_context if self._batches else None)
-        self._batches += 1
+        d_context = self._total(d_y, self._d_context, last)
         if last:
-            self.convolutions.backward(d_y, d_x)
+            self.convolutions.backward(d_context, d_x)
         if item_attributes is not None:
-            gradient["items.W"][: self.width] = item_attributes.T @ d_x
+            d_described = self._total(d_x, self._d_described, last)
+            gradient["items.W"][: self.width] = item_attributes.T @ d_described if last else 0
             scale(d_x, self._own_rows, d_x)
+        self._batches += 1
+
+    def _total(self, gradient: np.ndarray, total: np.ndarray, last: bool) -> np.ndarray:
+        """The sum of a gradient over the batches since `convolve`."""
+        if last and not self._batches:
+            return gradient
+        return scale(gradient, self._ones, total, addend=total if self._batches else None)

@@ -125,3 +125,31 @@ def test_several_targets_and_a_horizon_are_saved(shop, tmp_path):
 def test_settings_that_do_not_fit_the_graph_are_refused(opinions, settings, message):
     with pytest.raises(InputError, match=message):
         DualHGCN(**settings).fit(opinions)
+
+
+def test_a_log_whose_every_pair_ends_avoided():
+    graph = graph_of([1, 1, 2, 2], [5, 5, 6, 6], ["buy", "return"] * 2)
+    model = DualHGCN(avoid="return", epochs=3, random_state=0).fit(graph)
+    assert np.isfinite(model.update(graph, epochs=1).user_embeddings_).all()
+    with pytest.raises(InputError, match="nothing to learn from"):
+        DualHGCN.paper(avoid="return").fit(graph)
+
+
+def test_stray_dates_and_wild_amounts_change_little(shop):
+    rng, times = np.random.default_rng(0), shop.events.times.copy()
+    amounts = rng.integers(1, 5, shop.n_events).astype(np.float32)
+    plain = replace(shop, events=shop.events._replace(amounts=amounts.copy()).sorted())
+    times[[5, 50]], amounts[[7, 70]] = (0, 4e9), (3e38, -3e38)
+    wild = replace(shop, events=shop.events._replace(times=times, amounts=amounts).sorted())
+    fit = DualHGCN(epochs=10, random_state=0).fit(plain).fitted()
+    users, items = fit.embed(wild)
+    assert (np.abs(items - fit.items).max(axis=1) > 0.02).sum() <= 2  # the two whose dates moved
+    assert np.median(np.abs(users - fit.users)) < 1e-3
+    assert np.isfinite(DualHGCN(epochs=3, horizon="900w", random_state=0).fit(wild).user_embeddings_).all()
+
+
+def test_a_cut_without_events_has_embeddings_without_direction(shop):
+    fit = DualHGCN(epochs=1, random_state=0).fit(shop).fitted()
+    users, items = fit.embed(shop.with_events(np.zeros(shop.n_events, bool)))
+    assert not users[:, : fit.width].any()
+    assert np.isfinite(items).all()

@@ -6,6 +6,7 @@ from dualhgcn_np.embedding.attributes import encode, encoder_shapes, encoders
 from dualhgcn_np.embedding.features import incidence_features, unit_rows
 from dualhgcn_np.embedding.learner import Learner, Trained, Weights, corner
 from dualhgcn_np.embedding.paper.settings import PaperSettings
+from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.limits import require_memory
 from dualhgcn_np.graph.matrices import keep_entries
 from dualhgcn_np.graph.multiplex import MultiplexGraph
@@ -45,6 +46,8 @@ class PaperLearner(Learner):
             for name, value in self.parameters.value.items():
                 corner(value, start.weights[name].shape)[...] = start.weights[name]
         liked = keep_entries(graph.pairs, ~graph.pairs_with(settings.avoided(graph)))
+        if not liked.nnz:
+            raise InputError("every pair has an event of an avoided type, so there is nothing to learn from")
         self.loss = LogisticLoss(
             liked, settings.negatives, settings.negative_power, settings.positive_weight, settings.dtype
         )
