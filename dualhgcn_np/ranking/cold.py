@@ -19,13 +19,12 @@ from dualhgcn_np.ranking.rules import sift
 from dualhgcn_np.ranking.scoring import RankerWeights, Scorer
 from dualhgcn_np.ranking.training import train_ranker
 
-# For each side's ranker: the block without which there is none, and its own blocks.
+# For each side's ranker: the block without which there is none, its own blocks, and its pull to their rule.
 USERS, ITEMS = "new users", "new items"
 RANKERS = {
-    USERS: ("lookalikes", ("new users", "items")),
-    ITEMS: ("catalogue", ("new items", "users")),
+    USERS: ("lookalikes", ("new users", "items"), 4.0),
+    ITEMS: ("catalogue", ("new items", "users"), 30.0),
 }
-PRIOR = 4.0  # weaker than the main ranker's, since these have few inputs
 STRAYS = 16  # random candidates in a lesson's list, since the main ranker's are scored too
 DOUBT = 0.3  # a new item's odds, beside those of a hidden old one: it may be one that nobody wants
 
@@ -53,7 +52,7 @@ class _LessonScorer(Scorer):
 def with_cold_rankers(weights: RankerWeights, fit: Fit, goal: Goal) -> RankerWeights:
     """`weights`, with a ranker for each side that has attributes."""
     rankers = {}
-    for side, (name, (needed, blocks)) in enumerate(RANKERS.items()):
+    for side, (name, (needed, blocks, prior)) in enumerate(RANKERS.items()):
         if needed not in weights.inputs:
             continue
         rng, parts, shares = np.random.default_rng(draw_key(fit.seed, 3 + side)), [], []
@@ -62,7 +61,7 @@ def with_cold_rankers(weights: RankerWeights, fit: Fit, goal: Goal) -> RankerWei
             parts += (part for part in training_lists(scorer, lesson, rng) if len(part.positives))
             shares += [] if lesson.allowed is None else [lesson.allowed.sum() / fit.graph.active[1].sum()]
         if parts:
-            values = train_ranker(joined(parts), scorer.weights, rng, PRIOR)
+            values = train_ranker(joined(parts), scorer.weights, rng, prior)
             if shares:  # from the log of an item's chance among the hidden items, to that among all
                 values[-2, 0] += math.log(DOUBT * np.mean(shares))
             rankers[name] = RankerWeights(scorer.inputs, values)

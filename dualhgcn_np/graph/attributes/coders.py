@@ -18,6 +18,7 @@ from dualhgcn_np.graph.limits import require_memory
 MOST_TERMS = 20_000  # of one column
 KNOTS = 11
 FEW_NUMBERS = 16  # more columns than this are taken for the coordinates of one vector
+MANY_COUNTS = 64  # more columns than this that are mostly zero are taken for counts
 
 
 def unit_rows(matrix: sp.csr_array) -> sp.csr_array:
@@ -188,8 +189,8 @@ def fit_coders(cells: Cells, readings: Sequence[str]) -> tuple[Coder, ...]:
     numbers = np.array([reading == NUMBER for reading in readings]) & (filled > 0)
     sparse = numbers & (count(~blank & (values != 1)) == 0)
     sparse &= np.count_nonzero(sparse) > 2
-    if np.count_nonzero(numbers & ~sparse) > FEW_NUMBERS:
-        sparse |= numbers & (2 * count(~blank) < filled)
+    if np.count_nonzero(rare := numbers & (2 * count(~blank) < filled)) > MANY_COUNTS:
+        sparse |= rare
     if sparse.any():
         coders.append(Counts.fit(cells, np.flatnonzero(sparse)))
     if len(others := np.flatnonzero(numbers & ~sparse)) > FEW_NUMBERS:

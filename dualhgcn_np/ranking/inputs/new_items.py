@@ -13,7 +13,8 @@ from dualhgcn_np.ranking.inputs.counting import channel_table, empty_state
 from dualhgcn_np.ranking.likeness import LEVELS, Likeness, largest, levels, no_nodes
 from dualhgcn_np.ranking.profiles import grouped
 
-NEIGHBOURS = 64
+NEIGHBOURS = 128  # and half as many in a large catalogue
+LARGE_CATALOGUE = 32_768
 MEMBERS = 512  # read from one term
 LINKS = 256  # read from one old item
 OWN_TERMS = 24  # the most telling of a user's terms, from which candidates are sought
@@ -107,7 +108,8 @@ class _Neighbourhoods:
     def __init__(self, history: History, likeness: Likeness) -> None:
         degrees, n_items, is_new = history.item_degrees, history.graph.n_items, new_items(history)
         new, self.places = np.flatnonzero(is_new).astype(np.int32), np.cumsum(is_new) - 1
-        near, cosines = likeness.neighbours(likeness.terms[new], new, NEIGHBOURS, MEMBERS)
+        count = NEIGHBOURS // 2 if n_items > LARGE_CATALOGUE else NEIGHBOURS
+        near, cosines = likeness.neighbours(likeness.terms[new], new, count, MEMBERS)
         (mild, strict), powers = levels(cosines).T, np.array(list(LINKED.values()))
         low, high = (channel_table([LEVELS**power for power in column]) for column in powers.T[:2])
 

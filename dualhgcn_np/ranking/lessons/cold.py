@@ -14,7 +14,7 @@ from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.lessons.lesson import Lesson, sampled_users, vectors_of
 
 PARTS = 6  # of a side's nodes; a lesson hides one
-LISTS = 6000  # the most, over all lessons of a side
+LISTS = 9000  # the most, over all lessons of a side
 EVENTS = 1_500_000  # read over those lessons, where that allows more than one
 LATE_SHARE = 0.25  # of a timed log's events: the answers
 LATE_MOMENTS = 5  # of each user, where only the order counts
