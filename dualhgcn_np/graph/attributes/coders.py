@@ -196,5 +196,5 @@ def fit_coders(cells: Cells, readings: Sequence[str]) -> tuple[Coder, ...]:
     if len(others := np.flatnonzero(numbers & ~sparse)) > FEW_NUMBERS:
         coders.append(Vector.fit(cells, others))
     else:
-        coders += [Bins.fit(cells, column) for column in others]
+        coders += [Bins.fit(cells, column) for column in others.tolist()]
     return tuple(coder for coder in coders if coder.width)

@@ -101,7 +101,7 @@ def guess_reading(name: str, texts: np.ndarray) -> str:
     lists = list(map(_list, values))
     several = [parts for parts in lists if len(parts) > 1]
     barred = np.mean(["|" in value or value[0] in "[{" for value in values])
-    short = np.mean([len(part.split()) <= 4 for parts in several for part in parts] or [0]) >= 0.9
+    short = np.mean([len(part.split()) <= 4 for parts in several for part in parts] or [False]) >= 0.9
     if short and (
         barred >= 0.5 or (len(several) >= 0.2 * len(values) and _shared(several, lists, all) >= 0.5)
     ):
@@ -123,4 +123,4 @@ def _shared(
 ) -> float:
     """The share of `asked` of whose parts any, or all, stand in another of `rows` too."""
     counts = Counter(part for parts in rows for part in set(parts))
-    return float(np.mean([which(counts[part] > 1 for part in parts) for parts in asked] or [0]))
+    return float(np.mean([which(counts[part] > 1 for part in parts) for parts in asked] or [False]))
