@@ -79,4 +79,4 @@ def _read_coder(archive: Archive, name: str, coder: Any, readings: tuple[str, ..
     parts = [archive.array(f"{name}.{part}", np.float64, shape) for part in coder._fields[1:]]
     archive.require(len(columns) and len(parts[0]), f"{name} is empty")
     archive.require(coder is Bins or (parts[-1] > 0).all(), f"{name} has a scale that is not positive")
-    return coder(columns, *parts)  # type: ignore[no-any-return]
+    return coder(columns, *parts)

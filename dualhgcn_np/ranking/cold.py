@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from dualhgcn_np.embedding.fit import Fit
+from dualhgcn_np.kernels.listwise import Lists
 from dualhgcn_np.kernels.randomness import draw_key
 from dualhgcn_np.kernels.topk import Best, Spans, top_of_lists
 from dualhgcn_np.lazy import lazy
@@ -55,7 +56,8 @@ def with_cold_rankers(weights: RankerWeights, fit: Fit, goal: Goal) -> RankerWei
     for side, (name, (needed, blocks, prior)) in enumerate(RANKERS.items()):
         if needed not in weights.inputs:
             continue
-        rng, parts, shares = np.random.default_rng(draw_key(fit.seed, 3 + side)), [], []
+        rng, shares = np.random.default_rng(draw_key(fit.seed, 3 + side)), []
+        parts: list[Lists] = []
         for lesson in cold_lessons(fit, goal, side, rng):
             scorer = _LessonScorer(History(lesson.past, goal, lesson.vectors), blocks, rng)
             parts += (part for part in training_lists(scorer, lesson, rng) if len(part.positives))

@@ -22,6 +22,7 @@ SEARCHED_VECTORS = 32_768  # the most active nodes
 REGRESSED_NODES = 16_384
 RIDGE, RIDGE_STEPS = 1.0, 8
 CROWD = 32  # neighbours that are counted
+FULL_TERMS = 48  # a node with more terms, such as a long text's, reads fewer members of each
 NODES_PER_BATCH = 2048
 LEVELS = np.linspace(0, 1, 256)  # what one byte of an edge's label stands for
 
@@ -161,10 +162,8 @@ class Likeness:
         (step, weights, scales), rows = self._search, term_rows(terms)
         state = empty_state(Spans(rows.starts[:-1], rows.starts[1:], rows.terms))
         state.weights[:, 0] = abs(rows.values) * weights[rows.terms]
-        found, step = (
-            np.empty((terms.shape[0], count), np.int32),
-            step._replace(most=np.full(terms.shape[0], reach)),
-        )
+        most = np.minimum(reach, FULL_TERMS * reach // np.maximum(np.diff(rows.starts), 1) + 1)
+        found, step = np.empty((terms.shape[0], count), np.int32), step._replace(most=most)
         reach_nodes(len(found), state, step, skipped, scales, marks_for(self.size), found)
         if not self._dense.any():
             return found

@@ -60,8 +60,8 @@ def test_an_ambiguous_number_is_refused_until_its_mark_is_given(file):
 
 @pytest.mark.parametrize("header", ['"",sku,price', '"",artikel,price', "Unnamed: 0,nr,price", "X,nr,price"])
 def test_row_numbers_are_no_ids_even_where_they_could_be(file, header):
-    graph = attached(file(f"{header}\n1,3,30\n2,1,10\n3,2,20\n"), ["1", "2", "3"])
-    assert graph.item_attributes.column("price").tolist() == [10, 20, 30]
+    graph = attached(file(f"{header}\n1,3,30\n2,1,10\n3,9,90\n"), ["1", "2", "3"])
+    np.testing.assert_array_equal(graph.item_attributes.column("price"), [10, np.nan, 30, 90])
     assert graph.item_attributes.cells.names == ("price",)
 
 

@@ -157,6 +157,7 @@ def test_a_file_keeps_the_terms_but_not_the_words_of_nodes_that_are_gone(tmp_pat
     [
         (np.ones((2, 2)), "pair"),
         ("items.csv", "read_attributes"),
+        ({1: [1, 2], 2: [3, 4]}, "a table with a column of ids"),
         ((["x", "y"], np.ones((3, 2))), "one row per id"),
         ((["x", "x"], [[1], [2]]), "two different rows"),
         (([0, 1], [[1], [2]]), "no id"),
@@ -166,6 +167,13 @@ def test_a_file_keeps_the_terms_but_not_the_words_of_nodes_that_are_gone(tmp_pat
 def test_bad_attributes_are_refused(given, message):
     with pytest.raises(InputError, match=message):
         graph_of(["x", "y"], given)
+
+
+def test_an_index_without_a_name_holds_the_ids_only_if_no_column_can():
+    pandas = pytest.importorskip("pandas", reason="a source of tables")
+    for first in ({"weight": [0.5, 1.5]}, {"code": [2, 1]}):
+        frame = pandas.DataFrame(first | {"price": [20, 10]}, index=[2, 1] if "weight" in first else [1, 2])
+        assert graph_of([1, 2], frame).item_attributes.column("price").tolist() == [10, 20]
 
 
 def test_a_row_may_repeat():

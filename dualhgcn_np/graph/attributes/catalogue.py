@@ -84,22 +84,17 @@ class Catalogue:
     def key(self, side: str | None, index: IdIndex | None = None) -> int:
         """The column of ids: the one that names most nodes of `index`, and among equals the best named."""
 
-        def merit(column: int) -> tuple[int, bool, bool, bool, bool]:
+        def merit(column: int) -> tuple[float, bool, bool, bool]:
             name, texts = column_key(self.cells.names[column]), self.cells.texts[column]
             ids = texts[texts != ""]
             found = 0 if index is None else np.count_nonzero(np.unique(index.positions(ids, "ignore")) >= 0)
             distinct = len(set(ids)) >= 0.9 * len(ids) > 0
             named = name == ID or bool(_SIDE_NAMES[side].fullmatch(name) if side else names_ids(name))
-            # Row numbers often name more nodes than a catalogue that has gaps.
-            if self._counts_rows(column) and any(names_ids(self.cells.names[key]) for key in self.keys):
-                found = 0
-            return (
-                found * distinct,
-                distinct,
-                named,
-                bool(found) and not self._counts_rows(column),
-                not column,
-            )
+            # Row numbers name nodes by chance, and often more than a catalogue with gaps does.
+            trust = float(distinct)
+            if self._counts_rows(column):
+                trust *= 0 if any(names_ids(self.cells.names[key]) for key in self.keys) else 0.3
+            return trust * int(found), distinct, named, not column
 
         return max(self.keys, key=merit) if len(self.keys) > 1 else self.keys[0]
 
@@ -149,11 +144,25 @@ def as_catalogue(given: Any, side: str, read_as: Mapping[str, str] | None = None
             f"{side} attributes must be a table with a column of ids, a pair (ids, matrix), or what "
             f"read_attributes gives for a file; not a {type(given).__name__}"
         )
-    index = getattr(given, "index", None)  # pandas may hold the ids there
-    if hasattr(index, "dtype") and (index.name is not None or index.dtype.kind not in "iu"):  # type: ignore[union-attr]
-        table = [(str(index.name or ""), index)] * (index.name not in dict(table)) + table  # type: ignore[union-attr]
+    if hasattr(given, "iloc") and _index_holds_ids(given):
+        table = [(str(given.index.name or ""), given.index), *table]
     keys = id_columns([name for name, _ in table], read_as or {})
     return Catalogue(*_table_cells(table, keys, side), read_as or {})
+
+
+def _index_holds_ids(frame: Any) -> bool:
+    """Whole numbers without a name count the rows, unless the first column cannot be the ids."""
+    if frame.index.name is not None:
+        return frame.index.name not in frame.columns
+    if any(names_ids(str(name)) for name in frame.columns) or not frame.size:
+        return False
+    first = frame.iloc[:, 0]
+    fractions = first.dtype.kind == "f" and (first % 1 > 0).any()
+    counts = type(frame.index).__name__ == "RangeIndex" and frame.index[0] == 0
+    return bool(
+        frame.index.dtype.kind not in "iu"
+        or (not counts and (fractions or first.astype(str).nunique() < 0.9 * len(first)))
+    )
 
 
 def _named_columns(table: Any) -> list[tuple[str, Any]] | None:
@@ -161,7 +170,9 @@ def _named_columns(table: Any) -> list[tuple[str, Any]] | None:
         return list(zip(table.column_names, table.columns, strict=True))
     if hasattr(table, "get_columns"):
         return [(column.name, column) for column in table.get_columns()]
-    if isinstance(table, Mapping) or hasattr(table, "columns"):
+    if hasattr(table, "columns") or (
+        isinstance(table, Mapping) and all(isinstance(name, str) for name in table)
+    ):
         return [(str(name).strip(), column) for name, column in table.items()]
     return None
 
