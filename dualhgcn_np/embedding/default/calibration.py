@@ -11,12 +11,13 @@ DAMPINGS = 1.0, 0.8, 0.6, 0.4, 0.2, 0.0, 1.25, 1.5
 TRENDS = 0.0, 0.25, 0.5, 1.0, 2.0
 FADINGS = (0.0, 0.0), (0.5, 0.5), (1.0, 1.0)
 SHORTLIST = 100
+MARGIN = 1.0  # standard errors
 
 
 def clearly_best(scores: list[np.ndarray]) -> int:
     """Each array has a score for each user. The first stands unless another is ahead by more than noise."""
     gains = np.array(scores) - scores[0]
-    return int((gains.mean(axis=1) - gains.std(axis=1) / (2 * np.sqrt(gains.shape[1]))).argmax())
+    return int((gains.mean(axis=1) - MARGIN * gains.std(axis=1) / np.sqrt(gains.shape[1])).argmax())
 
 
 def best_biases(
