@@ -32,13 +32,13 @@ def multiply_rows(
     out: np.ndarray,
 ) -> None:
     """out[r] = Σₑ values[e]·x[indices[e]] + addend[r]. Rows that `addend` lacks count as zero."""
-    end = len(indices) - 1
+    end, ahead = len(indices) - 1, 12288 // x.strides[0] + 8  # a quarter of the first-level cache
     for row in range(first, last):
         start, stop = at(starts, row), at(stops, row)
         for column in range(0, out.shape[1], LANES):
             sums = load(addend, row, column) if row < len(addend) else splat(x, 0)
             for entry in range(start, stop):
-                prefetch(x, at(indices, min(entry + AHEAD, end)), column)
+                prefetch(x, at(indices, min(entry + ahead, end)), column)
                 sums += splat(x, at(values, entry)) * load(x, at(indices, entry), column)
             store(out, row, column, sums)
 

@@ -16,7 +16,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -25,7 +25,7 @@ import numba
 import numpy as np
 
 from dualhgcn_np.kernels.compiling import inline, intrinsic, kernel
-from dualhgcn_np.kernels.vectors import put
+from dualhgcn_np.kernels.vectors import is_narrow, narrowed, put
 
 _LINE = 16  # counters are this far apart, so that no two share a cache line
 _PATIENCE = 2000  # polls, about a millisecond, before an idle helper goes to sleep
@@ -120,7 +120,8 @@ def _finish(worker: int, job: int, started: np.ndarray, blocks: np.ndarray, n_bl
     return True
 
 
-_body: Any = None  # each copy of `_work` has its own
+_body: Any = None  # each copy of `_work` has its own two
+_marked: Any = None
 
 
 def _work(
@@ -134,7 +135,7 @@ def _work(
         block = _take_block(worker, blocks, n_blocks)
         if block < 0:
             return _finish(worker, job, started, blocks, n_blocks, done)
-        _body(block, worker, *arguments)
+        _body(block, worker, *_marked(arguments))
         done += 1
 
 
@@ -183,10 +184,11 @@ if hasattr(os, "register_at_fork"):  # a child inherits no threads
     os.register_at_fork(after_in_child=lambda: _Pool.__init__(_pool))
 
 
-def threaded(body: Callable[..., None]) -> Callable[..., None]:
-    """The body writes its results into arrays, and must not raise."""
+def threaded(body: Callable[..., None], marked: Any = tuple) -> Callable[..., None]:
+    """The body writes its results into arrays, and must not raise. `marked` is for `for_dim`."""
+    name = body.__name__ if marked is tuple else f"narrow_{body.__name__}"
     # A closure over the body would defeat Numba's cache; a global does not.
-    copy = FunctionType(_work.__code__, {**globals(), "_body": inline(body)}, body.__name__)
+    copy = FunctionType(_work.__code__, {**globals(), "_body": inline(body), "_marked": marked}, name)
     copy.__module__ = body.__module__
     work = kernel(copy)
 
@@ -203,3 +205,13 @@ def threaded(body: Callable[..., None]) -> Callable[..., None]:
             _pool.lent.release()
 
     return run
+
+
+def for_dim(run: Any, dim: int) -> Callable[..., None]:
+    """The threaded kernel, or a version that skips the padding if `dim` columns fill half a vector."""
+    return _narrow(run) if is_narrow(dim) else run
+
+
+@cache
+def _narrow(run: Any) -> Callable[..., None]:
+    return threaded(run.__wrapped__, narrowed)

@@ -13,7 +13,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, codegen, types
+from numba.core import cgutils, codegen, imputils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike
 
@@ -24,7 +24,6 @@ _features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
 LANES = 32 if "+avx512f" in (codegen.get_host_cpu_features() if _features is None else _features) else 16
 
 _INT32 = ir.IntType(32)
-_INTEGERS = ir.VectorType(_INT32, LANES)
 
 
 def padded(width: int) -> int:
@@ -48,53 +47,129 @@ def padded_copy(matrix: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarra
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Vector({dtype})")
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), LANES))
+        super().__init__(
+            manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes)
+        )
+
+
+class _NarrowArray(types.Array):
+    """An array of which vectors cover only half as many columns: see `narrowed`."""
+
+    def __init__(self, dtype: Any, ndim: int, layout: str, readonly: bool = False) -> None:
+        super().__init__(
+            dtype, ndim, layout, readonly, name=f"narrow({dtype}, {ndim}d, {layout}, {readonly})"
+        )
+
+    def copy(self, dtype: Any = None, ndim: Any = None, layout: Any = None, readonly: Any = None) -> Any:
+        ndim, readonly = (
+            self.ndim if ndim is None else ndim,
+            not self.mutable if readonly is None else readonly,
+        )
+        return _NarrowArray(dtype or self.dtype, ndim, layout or self.layout, readonly)
+
+
+register_model(_NarrowArray)(models.ArrayModel)
+
+
+def is_narrow(dim: int) -> bool:
+    """Whether `dim` columns fit in half a vector."""
+    return dim <= LANES // 2
+
+
+@intrinsic
+def narrowed(typing: Any, arguments: Any) -> Any:
+    """The same tuple, with its matrices marked so that their vectors leave out the padding of narrow rows."""
+
+    def marked(value: Any) -> Any:
+        if isinstance(value, types.BaseTuple):
+            return types.BaseTuple.from_types([*map(marked, value)], getattr(value, "instance_class", None))
+        if isinstance(value, types.Array) and value.ndim > 1 and isinstance(value.dtype, types.Float):
+            return _NarrowArray(value.dtype, value.ndim, value.layout, not value.mutable)
+        return value
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return imputils.impl_ret_borrowed(context, builder, arguments, values[0])
+
+    return marked(arguments)(arguments), generate
+
+
+def vector_of(like: Any) -> Vector:
+    """For intrinsics: the type of the vectors of an array, or of a vector."""
+    return Vector(like.dtype, LANES // 2 if isinstance(like, _NarrowArray) else getattr(like, "lanes", LANES))
+
+
+@intrinsic
+def lanes(typing: Any, like: Any) -> Any:
+    """How many columns a vector of the array `like` covers: `LANES`, unless it is `narrowed`."""
+    return types.intp(like), lambda context, *_: context.get_constant(types.intp, vector_of(like).lanes)
+
+
+def address(context: Any, builder: Any, array: Any, value: Any, indices: list[Any]) -> Any:
+    """For intrinsics: a pointer to value[indices], where `array` is the type of `value`."""
+    if array.layout != "C":
+        fields = context.make_array(array)(context, builder, value)
+        return cgutils.get_item_pointer(context, builder, array, fields, indices)
+    field = context.data_model_manager[array].get_field_position
+    offset = indices[0]  # the same address in a tenth of the instructions, which compile faster
+    for axis in range(1, array.ndim):
+        length = builder.extract_value(value, [field("shape"), axis])
+        offset = builder.add(builder.mul(offset, length), indices[axis])
+    return builder.gep(builder.extract_value(value, field("data")), [offset])
 
 
 def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """The address of array[indices], for arguments that begin (array, *indices)."""
     array = signature.args[0]
-    field = context.data_model_manager[array].get_field_position
     indices = [
         context.cast(builder, values[i], signature.args[i], types.intp) for i in range(1, array.ndim + 1)
     ]
-    if array.layout != "C":
-        fields = context.make_array(array)(context, builder, values[0])
-        return cgutils.get_item_pointer(context, builder, array, fields, indices)
-    offset = indices[0]  # the same address in a tenth of the instructions, which compile faster
-    for axis in range(1, array.ndim):
-        length = builder.extract_value(values[0], [field("shape"), axis])
-        offset = builder.add(builder.mul(offset, length), indices[axis])
-    return builder.gep(builder.extract_value(values[0], field("data")), [offset])
+    return address(context, builder, array, values[0], indices)
 
 
 def _vector_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    vector = context.get_value_type(Vector(signature.args[0].dtype))
+    vector = context.get_value_type(vector_of(signature.args[0]))
     return builder.bitcast(_pointer(context, builder, signature, values), vector.as_pointer())
 
 
-def _repeat(builder: Any, scalar: Any) -> Any:
-    empty = ir.VectorType(scalar.type, LANES)(ir.Undefined)
-    return builder.shuffle_vector(builder.insert_element(empty, scalar, _INT32(0)), empty, _INTEGERS(None))
+def repeat(builder: Any, scalar: Any, count: int) -> Any:
+    """For intrinsics: `scalar` in every lane."""
+    empty = ir.VectorType(scalar.type, count)(ir.Undefined)
+    first = builder.insert_element(empty, scalar, _INT32(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, count)(None))
+
+
+def fetch_line(builder: Any, pointer: Any, level: int = 1) -> None:
+    """For intrinsics: start to fetch a line into the cache of that level. Any address is safe."""
+    function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+    function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+    builder.call(
+        function, [builder.bitcast(pointer, cgutils.voidptr_t), _INT32(0), _INT32(4 - level), _INT32(1)]
+    )
 
 
 def _constant(vector: Any, value: float) -> Any:
-    return vector.type([value] * LANES)
+    return vector.type([value] * vector.type.count)
+
+
+def _integers(vector: Any) -> Any:
+    return ir.VectorType(_INT32, vector.type.count)
 
 
 def _llvm(builder: Any, name: str, *values: Any, returns: Any = None, flags: tuple[str, ...] = ()) -> Any:
     vector = values[-1].type
-    kind = ir.FunctionType(returns or vector, [value.type for value in values])
-    name = f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, fastmath=flags)
+    function_type = ir.FunctionType(returns or vector, [value.type for value in values])
+    name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, function_type, name), values, fastmath=flags
+    )
 
 
 @intrinsic
@@ -129,7 +204,7 @@ def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_vector_pointer(context, builder, signature, values), align=4)
 
-    return Vector(matrix.dtype)(matrix, row, column), generate
+    return vector_of(matrix)(matrix, row, column), generate
 
 
 @intrinsic
@@ -139,7 +214,7 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[3], _vector_pointer(context, builder, signature, values), align=4)
 
-    return types.void(matrix, row, column, Vector(matrix.dtype)), generate
+    return types.void(matrix, row, column, vector_of(matrix)), generate
 
 
 @intrinsic
@@ -147,9 +222,11 @@ def spread(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     """matrix[row, column] in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _repeat(builder, builder.load(_pointer(context, builder, signature, values)))
+        return repeat(
+            builder, builder.load(_pointer(context, builder, signature, values)), vector_of(matrix).lanes
+        )
 
-    return Vector(matrix.dtype)(matrix, row, column), generate
+    return vector_of(matrix)(matrix, row, column), generate
 
 
 @intrinsic
@@ -157,9 +234,9 @@ def splat(typing: Any, like: Any, value: Any) -> Any:
     """`value` in every lane, in the dtype of the array or vector `like`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _repeat(builder, context.cast(builder, values[1], value, like.dtype))
+        return repeat(builder, context.cast(builder, values[1], value, like.dtype), vector_of(like).lanes)
 
-    return Vector(like.dtype)(like, value), generate
+    return vector_of(like)(like, value), generate
 
 
 @intrinsic
@@ -168,10 +245,8 @@ def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         start = builder.bitcast(_pointer(context, builder, signature, values), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [start.type, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for offset in range(0, LANES * matrix.dtype.bitwidth // 8, 64):
-            builder.call(function, [builder.gep(start, [_INT32(offset)]), _INT32(0), _INT32(3), _INT32(1)])
+        for offset in range(0, vector_of(matrix).lanes * matrix.dtype.bitwidth // 8, 64):
+            fetch_line(builder, builder.gep(start, [_INT32(offset)]))
 
     return types.void(matrix, row, column), generate
 
@@ -238,8 +313,9 @@ def exp(builder: Any, x: Any) -> Any:
     x = builder.select(builder.fcmp_ordered("<", x, floor), floor, x)
     n = _llvm(builder, "rint", builder.fmul(x, _constant(x, 1 / math.log(2))))
     r = _llvm(builder, "fmuladd", n, _constant(x, -math.log(2)), x)
-    exponent = builder.add(builder.fptosi(n, _INTEGERS), _INTEGERS([127] * LANES))
-    power = builder.bitcast(builder.shl(exponent, _INTEGERS([23] * LANES)), x.type)
+    integers = _integers(x)
+    exponent = builder.add(builder.fptosi(n, integers), integers(127))
+    power = builder.bitcast(builder.shl(exponent, integers(23)), x.type)
     return builder.fmul(power, _polynomial(builder, r, [1 / math.factorial(k) for k in range(7)]))
 
 
@@ -248,9 +324,10 @@ def log(builder: Any, x: Any) -> Any:
     """log(x), for x > 0. In float32, x = 2ⁿ·m, and log(m) is the series of 2·artanh((m − 1) / (m + 1))."""
     if x.type.element != ir.FloatType():
         return _llvm(builder, "log", x)
-    bits = builder.bitcast(x, _INTEGERS)
-    n = builder.sub(builder.lshr(bits, _INTEGERS([23] * LANES)), _INTEGERS([127] * LANES))
-    m = builder.bitcast(builder.sub(bits, builder.shl(n, _INTEGERS([23] * LANES))), x.type)
+    integers = _integers(x)
+    bits = builder.bitcast(x, integers)
+    n = builder.sub(builder.lshr(bits, integers(23)), integers(127))
+    m = builder.bitcast(builder.sub(bits, builder.shl(n, integers(23))), x.type)
     t = builder.fdiv(builder.fsub(m, _constant(x, 1)), builder.fadd(m, _constant(x, 1)))
     series = builder.fmul(t, _polynomial(builder, builder.fmul(t, t), [2 / k for k in range(1, 14, 2)]))
     return _llvm(builder, "fmuladd", builder.sitofp(n, x.type), _constant(x, math.log(2)), series)
@@ -270,6 +347,46 @@ def total(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def totals(typing: Any, vectors: Any) -> Any:
+    """A short vector with the `total` of each of four vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def chosen_lanes(a: Any, b: Any, chosen: Any) -> Any:
+            return builder.shuffle_vector(a, b, ir.VectorType(_INT32, len(chosen))(list(chosen)))
+
+        def neighbours_added(a: Any, b: Any, count: int) -> Any:
+            return builder.fadd(
+                chosen_lanes(a, b, range(0, count, 2)), chosen_lanes(a, b, range(1, count, 2))
+            )
+
+        half = vectors.dtype.lanes // 2
+        sums = cgutils.unpack_tuple(builder, values[0])
+        sums = [
+            builder.fadd(chosen_lanes(v, v, range(half)), chosen_lanes(v, v, range(half, 2 * half)))
+            for v in sums
+        ]
+        while len(sums) > 1:
+            sums = [neighbours_added(a, b, 2 * half) for a, b in zip(sums[::2], sums[1::2], strict=True)]
+        (packed,) = sums
+        while packed.type.count > len(vectors):
+            packed = neighbours_added(packed, packed, packed.type.count)
+        return packed
+
+    return Vector(vectors.dtype.dtype, len(vectors))(vectors), generate
+
+
+@intrinsic
+def put_lanes(typing: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+    """matrix[row, column : column + its lanes] = vector, for a short one."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = _pointer(context, builder, signature, values)
+        builder.store(values[3], builder.bitcast(start, values[3].type.as_pointer()), align=4)
+
+    return types.void(matrix, row, column, vector), generate
+
+
+@intrinsic
 def largest(typing: Any, vector: Any) -> Any:
     """The largest of the lanes."""
 
@@ -284,10 +401,34 @@ def any_above(typing: Any, vector: Any, bound: Any) -> Any:
     """Whether some lane exceeds the same lane of `bound`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">", *values), ir.IntType(LANES))
+        bits = builder.bitcast(builder.fcmp_ordered(">", *values), ir.IntType(vector.lanes))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(vector, vector), generate
+
+
+@intrinsic
+def positive_lanes(typing: Any, vector: Any) -> Any:
+    """A bit for each lane, set where it is above 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.fcmp_ordered(">", values[0], values[0].type(None))
+        return builder.zext(builder.bitcast(bits, ir.IntType(vector.lanes)), _INT32)
+
+    return types.uint32(vector), generate
+
+
+@intrinsic
+def keep_lanes(typing: Any, vector: Any, bits: Any) -> Any:
+    """Zero the lanes whose bit, as from `positive_lanes`, is not set."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kept = builder.bitcast(
+            builder.trunc(values[1], ir.IntType(vector.lanes)), ir.VectorType(ir.IntType(1), vector.lanes)
+        )
+        return builder.select(kept, values[0], values[0].type(None))
+
+    return vector(vector, types.uint32), generate
 
 
 @intrinsic
@@ -295,11 +436,12 @@ def drop(typing: Any, vector: Any, key: Any, position: Any, threshold: Any) -> A
     """Zero lane i where a 32-bit hash of (key, position + i) is below `threshold`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        key, position, threshold = (_repeat(builder, value) for value in values[1:])
-        bits = builder.add(position, _INTEGERS(list(range(LANES))))
+        key, position, threshold = (repeat(builder, value, vector.lanes) for value in values[1:])
+        integers = _integers(values[0])
+        bits = builder.add(position, integers(list(range(vector.lanes))))
         for multiplier in (0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35):  # the golden ratio, and MurmurHash3's two
-            bits = builder.mul(builder.add(bits, key), _INTEGERS([multiplier] * LANES))
-            bits = builder.xor(bits, builder.lshr(bits, _INTEGERS([15] * LANES)))
+            bits = builder.mul(builder.add(bits, key), integers(multiplier))
+            bits = builder.xor(bits, builder.lshr(bits, integers(15)))
         return builder.select(builder.icmp_unsigned("<", bits, threshold), values[0].type(None), values[0])
 
     return vector(vector, types.uint32, types.uint32, types.uint32), generate

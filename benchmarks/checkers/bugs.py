@@ -4,6 +4,7 @@ None of them changes the loss.
 """
 
 from collections.abc import Callable
+from contextlib import contextmanager
 from dataclasses import dataclass
 from unittest.mock import patch
 
@@ -12,8 +13,7 @@ import scipy.sparse as sp
 
 from dualhgcn_np.kernels.vectors import padded_copy
 from dualhgcn_np.nn.autoencoder import TiedAutoencoder
-from dualhgcn_np.nn.dense import GroupedDense
-from dualhgcn_np.nn.layers import HypergraphLayer
+from dualhgcn_np.nn.layers import HypergraphLayer, InnerLayer, LastLayer
 from dualhgcn_np.nn.logistic import LogisticLoss
 from dualhgcn_np.nn.messages import Messages
 from dualhgcn_np.nn.network import Network
@@ -49,23 +49,33 @@ def bug(name, owner, method="backward", model="paper", **settings):
 # Messages
 
 
-@bug("Θ for Θᵀ under asym", Messages)
-def _(backward, self, d_messages, d_x, addend=None):
-    convolved = padded_copy(d_messages)
-    self.forward(padded_copy(d_messages[: len(d_x)]), convolved)
-    d_messages[: len(d_x)] = 0
-    backward(self, d_messages, d_x, addend)
-    d_x += convolved[: len(d_x)]
+@bug("Θ for Θᵀ under asym", Messages, "__init__")
+def _(init, self, hypergraphs, conv, *arguments, **options):
+    init(self, hypergraphs, conv, *arguments, **options)
+    by_row, count = Messages.__new__(Messages), len(self.layout.receivers)
+    init(by_row, hypergraphs, conv, *arguments)
+
+    def backward(d_messages, d_x, addend=None):
+        d_rows, d_inter = np.zeros_like(d_x), padded_copy(d_messages)
+        d_rows[self.layout.receivers], d_inter[:count] = d_messages[:count], 0
+        convolved = padded_copy(np.vstack([d_x, d_x]))
+        by_row.forward(padded_copy(d_rows), convolved)
+        Messages.backward(self, d_inter, d_x, addend)
+        d_x += convolved[: len(d_x)]
+
+    self.backward = backward
 
 
 def wrong_degrees(node_factor, size_power=1):
     """The way back through Θ's left factor uses diag(node_factor(D))·H·B^−size_power."""
 
-    def construct(init, self, hypergraphs, *arguments):
-        init(self, hypergraphs, *arguments)
+    def construct(init, self, hypergraphs, *arguments, **options):
+        init(self, hypergraphs, *arguments, **options)
         h = hypergraphs.stacked_incidence().astype(float)
         left, right = node_factor(h.sum(axis=1)), inverse_power(h.sum(axis=0), size_power)
-        wrong = sp.diags_array(left) @ h @ sp.diags_array(right)
+        wrong = (sp.diags_array(left) @ h @ sp.diags_array(right)).tocsr()[self.layout.receivers]
+        if self.gather_is_inter:
+            wrong = wrong @ self.layout.delivery()
         self.scatter.backward = SparseOperator(wrong.tocsr(), wrong.T.tocsr(), np.float64).backward
 
     return construct
@@ -79,15 +89,15 @@ bug("0.001 added to the degrees", Messages, "__init__")(wrong_degrees(lambda d: 
 
 
 @bug("merged links under the union base", Messages, "__init__", base="union")
-def _(init, self, hypergraphs, *arguments):
-    init(self, hypergraphs, *arguments)
-    links = hypergraphs.stacked_links().astype(bool)
-    self.links.backward = SparseOperator(links, links, np.float64).backward
+def _(init, self, hypergraphs, *arguments, **options):
+    init(self, hypergraphs, *arguments, **options)
+    links = hypergraphs.stacked_links().astype(bool)[self.layout.receivers]
+    self.links.backward = SparseOperator(links, links.T.tocsr(), np.float64).backward
 
 
 @bug("inter-term dropped", Messages)
 def _(backward, self, d_messages, d_x, addend=None):
-    d_messages[len(d_x) :] = 0
+    d_messages[len(d_messages) // 2 :] = 0
     backward(self, d_messages, d_x, addend)
 
 
@@ -108,63 +118,80 @@ def _(backward, self, d_messages, d_x, addend=None):
 # Layers
 
 
-@bug("= for += over a node's types", HypergraphLayer, "__init__")
-def _(init, self, *arguments):
-    init(self, *arguments)
-    summing = self._sum_over_types
-    summing.values[:] = np.isin(np.arange(len(summing.values)), summing.stops - 1)
+def intra_gradient(weights_of_types):
+    """∂R = Σᵢ weights[i] · X_baseᵀ·Gᵢ in the last layer, where the right weights are all 1."""
+
+    def replacement(backward, self, d_out, d_x):
+        saved, d_r = self.received.copy(), 0
+        outputs = self.weights.output.reshape(2, self.chunks.hypergraphs, -1)
+        for i, weight in enumerate(weights_of_types(self.chunks.hypergraphs - 1), 1):
+            with changed(outputs, outputs * (np.arange(self.chunks.hypergraphs) == i)[:, None]):
+                backward(self, d_out, d_x)
+            d_r, self.received[...] = d_r + weight * self.d_weights.intra, saved
+        backward(self, d_out, d_x)
+        self.d_weights.intra[...] = d_r
+
+    return replacement
 
 
-@bug("mean for sum over a node's types", HypergraphLayer, "__init__")
-def _(init, self, *arguments):
-    init(self, *arguments)
-    summing = self._sum_over_types
-    counts = summing.stops - summing.starts
-    summing.values /= np.repeat(counts, counts)
+@contextmanager
+def changed(array, values):
+    before, array[...] = array.copy(), values
+    yield
+    array[...] = before
 
 
-@bug("stale dropout mask", HypergraphLayer)
+bug("= for += over a node's types", LastLayer)(intra_gradient(lambda k: np.eye(k)[-1]))
+bug("mean for sum over a node's types", LastLayer)(intra_gradient(lambda k: np.full(k, 1 / k)))
+
+
+@bug("stale dropout mask", InnerLayer)
 def _(backward, self, d_out, d_x):
-    self.forward(self.dense.dropout, 12345)
+    self.forward(self.dropout.rate, 12345)
     backward(self, d_out, d_x)
 
 
-@bug("dropout ignored", HypergraphLayer)
+@bug("dropout ignored", InnerLayer)
 def _(backward, self, d_out, d_x):
     self.forward(0.0, 0)
     backward(self, d_out, d_x)
 
 
-@bug("idle nodes skipped", HypergraphLayer)
+@bug("idle nodes skipped", LastLayer)
 def _(backward, self, d_out, d_x):
-    d_out[len(self.x) :] = 0
-    backward(self, d_out, d_x)
+    with changed(self.terms.weighted[-1], -1e9):  # the term that idle nodes read: their ReLU is now shut
+        backward(self, d_out, d_x)
 
 
-def with_attribute(name, value):
+def with_dropout(change):
     def replacement(backward, self, *arguments):
-        with patch.object(self, name, value(self)):
-            return backward(self, *arguments)
+        with patch.object(self, "dropout", self.dropout._replace(**change(self.dropout))):
+            backward(self, *arguments)
 
     return replacement
 
 
-bug("dropout's scale lost", GroupedDense)(with_attribute("dropout", lambda self: 0.0))
-bug("ReLU′ left out", GroupedDense)(with_attribute("out", lambda self: padded_copy(np.ones_like(self.out))))
-bug("W for Wᵀ", GroupedDense)(with_attribute("weights", lambda self: self.weights.swapaxes(2, 3)))
+bug("dropout's scale lost", InnerLayer)(with_dropout(lambda _: {"rate": 0.0}))
+bug("ReLU′ left out", InnerLayer)(with_dropout(lambda dropout: {"masks": dropout.masks | ~dropout.masks}))
 
 
-@bug("ReLU applied to the gradient", GroupedDense)
+@bug("W for Wᵀ", LastLayer)
 def _(backward, self, d_out, d_x):
-    return backward(self, np.maximum(d_out, 0, out=d_out) if self.rectify else d_out, d_x)
+    matrices = self.weights.output.reshape(-1, d_out.shape[1], d_out.shape[1])
+    with changed(matrices, matrices.swapaxes(1, 2).copy()):
+        backward(self, d_out, d_x)
 
 
-@bug("gradients not zeroed", GroupedDense)
+@bug("ReLU applied to the gradient", InnerLayer)
 def _(backward, self, d_out, d_x):
-    before = self.d_weights.copy()
-    result = backward(self, d_out, d_x)
-    self.d_weights += before
-    return result
+    backward(self, np.maximum(d_out, 0, out=d_out), d_x)
+
+
+@bug("gradients not zeroed", HypergraphLayer)
+def _(backward, self, d_out, d_x):
+    before = self.d_weights.messages.copy()
+    backward(self, d_out, d_x)
+    self.d_weights.messages[...] += before
 
 
 # The network's finished gradients
@@ -218,7 +245,7 @@ def from_negatives(add_terms):
     def replacement(value_and_gradient, self, z, d_z, key):
         loss = value_and_gradient(self, z, d_z, key)
         anchors = np.repeat(np.arange(len(z)), np.diff(self.sampler.indptr))
-        drawn, terms = self.sampler.indices, self._negative.slopes[:, None] * z[anchors]
+        drawn, terms = self.sampler.indices, self.negatives.slopes[:, None] * z[anchors]
         np.subtract.at(d_z, drawn, terms)
         add_terms(d_z, drawn, terms)
         return loss
@@ -245,7 +272,7 @@ def _(value_and_gradient, self, z, d_z, key):
 @bug("positive pairs counted twice", LogisticLoss, "value_and_gradient")
 def _(value_and_gradient, self, z, d_z, key):
     loss = value_and_gradient(self, z, d_z, key)
-    with patch.object(self._positive, "weight", 2 * self._positive.weight):
+    with patch.object(self, "positives", self.positives._replace(weight=2 * self.positives.weight)):
         value_and_gradient(self, z, d_z, key)
     return loss
 

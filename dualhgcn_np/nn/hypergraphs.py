@@ -23,6 +23,7 @@ class DualHypergraphs:
     Attributes:
         members: per group, the numbers of its nodes within their side.
         bounds: group g has rows bounds[g] : bounds[g + 1].
+        node_of_row, hypergraph_of_row: what each row stands for. Items are numbered after the users.
         incidences: per group, the binary (members, hyperedges) matrix.
         links: per group, the (members, members of the other side) matrix of the inter-message.
     """
@@ -44,6 +45,8 @@ class DualHypergraphs:
             self.incidences[1] = sp.hstack([matrix.T for matrix in matrices], format="csr")
         self.bounds = np.cumsum([0, *map(len, self.members)])
         self.n_groups, self.n_rows = len(self.members), int(self.bounds[-1])
+        self.node_of_row = np.concatenate([own + g % 2 * self.sizes[0] for g, own in enumerate(self.members)])
+        self.hypergraph_of_row = np.repeat(np.arange(self.n_groups) // 2, np.diff(self.bounds))
 
     def stacked_incidence(self) -> sp.csr_array:
         """H, of shape (rows, hyperedges). With the merged base it equals `stacked_links()`."""
@@ -52,10 +55,6 @@ class DualHypergraphs:
     def stacked_links(self) -> sp.csr_array:
         """The symmetric (rows, rows) matrix with [[0, Hᵢ], [Hᵢᵀ, 0]] along its diagonal."""
         return crossed_blocks(self.links)
-
-    def idle(self, group: int) -> np.ndarray:
-        """The numbers, within their side, of the nodes that have no row in `group`."""
-        return np.delete(np.arange(self.sizes[group % 2]), self.members[group])
 
 
 def _both_ways(matrix: sp.csr_array) -> list[sp.csr_array]:

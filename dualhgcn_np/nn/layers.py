@@ -1,37 +1,31 @@
-"""The paper's two kinds of layer."""
+"""The layers of the paper's network."""
+
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.kernels.vectors import aligned_zeros
-from dualhgcn_np.nn.dense import GroupedDense, Run
-from dualhgcn_np.nn.hypergraphs import DualHypergraphs
+from dualhgcn_np.kernels.fetching import QUEUE
+from dualhgcn_np.kernels.layer import (
+    SCRATCH,
+    Dropout,
+    Gradients,
+    Inputs,
+    Layer,
+    Terms,
+    Weights,
+    inner_backward,
+    inner_forward,
+    last_backward,
+    last_forward,
+)
+from dualhgcn_np.kernels.threads import allowed_threads, for_dim
+from dualhgcn_np.kernels.vectors import LANES, aligned_zeros
 from dualhgcn_np.nn.messages import Messages
 from dualhgcn_np.nn.parameters import Parameters
 from dualhgcn_np.nn.sparse import SparseMatrix
 
-
-class RowLayout:
-    """Which node each output row of a layer belongs to.
-
-    An idle node sends nothing, so only the output layer ever reads its row. The last layer alone is
-    `complete`: it appends the idle rows, group by group, after the stacked ones.
-    """
-
-    def __init__(self, hypergraphs: DualHypergraphs, parts: int, complete: bool) -> None:
-        groups = range(hypergraphs.n_groups)
-        members = [(g, hypergraphs.members[g], parts) for g in groups]
-        members += [(g, hypergraphs.idle(g), 0) for g in groups if complete]
-        stops = np.cumsum([len(nodes) for _, nodes, _ in members])
-        self.runs = [
-            Run(stop - len(nodes), stop, g, n) for (g, nodes, n), stop in zip(members, stops, strict=True)
-        ]
-        self.node = np.concatenate([nodes + g % 2 * hypergraphs.sizes[0] for g, nodes, _ in members])
-        self.hypergraph = np.concatenate([np.full(len(nodes), g // 2) for g, nodes, _ in members])
-
-
-def _runs_by_side(hypergraphs: DualHypergraphs, parts: int) -> list[Run]:
-    return [Run(hypergraphs.bounds[side], hypergraphs.bounds[side + 1], side, parts) for side in (0, 1)]
+_MATRICES = "messages", "intra", "output"  # the fields of `Weights` that are no biases
 
 
 class HypergraphLayer:
@@ -44,38 +38,31 @@ class HypergraphLayer:
     Each group has its own P, Q (width, width) and b. Each side has one R for all its types.
     """
 
-    def __init__(
-        self,
-        parameters: Parameters,
-        name: str,
-        hypergraphs: DualHypergraphs,
-        messages: Messages,
-        layout: RowLayout,
-    ) -> None:
-        n_nodes, n_rows = hypergraphs.n_nodes, len(layout.node)
+    def __init__(self, parameters: Parameters, name: str, dim: int, messages: Messages) -> None:
+        self.dim = dim
+        self.weights, self.d_weights = (
+            self._by_side(arrays, name) for arrays in (parameters.value, parameters.gradient)
+        )
+        self._transposed = self.weights._replace(
+            **{field: self._zeros(*getattr(self.weights, field).shape[:-1]) for field in _MATRICES}
+        )
+        self._scratch = self._zeros(allowed_threads(), *SCRATCH)
+        self._queues = np.zeros((allowed_threads(), QUEUE), np.int64)
         self.messages = messages
-        # Base rows take no intra-message: they are pointed at a spare row of zeros.
-        intra_rows = np.where(layout.hypergraph > 0, layout.node, n_nodes)
-        sources = np.arange(n_rows) + hypergraphs.n_rows * np.arange(messages.parts)[:, None]
-        self.dense = GroupedDense(parameters, name, layout.runs, sources, rectify=True, extra_rows=intra_rows)
-        width, dtype = self.dense.out.shape[1], self.dense.out.dtype
-        self.received = aligned_zeros((messages.parts * hypergraphs.n_rows, width), dtype)
-        self.intra = None
-        if f"{name}.intra.weights" in parameters.value:
-            runs, own_row = _runs_by_side(hypergraphs, 1), np.arange(n_nodes + 1)[None]
-            self.intra = GroupedDense(parameters, f"{name}.intra", runs, own_row)
-            typed = np.flatnonzero(layout.hypergraph)
-            rows_of_node = sp.csr_array((np.ones(len(typed)), (layout.node[typed], typed)), (n_nodes, n_rows))
-            self._sum_over_types = SparseMatrix(rows_of_node, dtype)
+
+    @property
+    def messages(self) -> Messages:
+        return self._messages
+
+    @messages.setter
+    def messages(self, messages: Messages) -> None:
+        self._messages, self.chunks = messages, messages.layout.chunks
+        self._allocate(len(messages.layout.receivers))
 
     def receive(self, x: np.ndarray) -> None:
         """The half of the forward pass that has no parameters: [Θ·X ; H·X_other]."""
         self.x = x
         self.messages.forward(x, self.received)
-
-    def forward(self, dropout: float, key: int) -> np.ndarray:
-        intra_message = self.intra.forward(self.x) if self.intra else None
-        return self.dense.forward(self.received, intra_message, dropout, key)
 
     def backward(self, d_out: np.ndarray, d_x: np.ndarray | None) -> None:
         """With G = ∂X' ⊙ ReLU′, and Ḡ = Σᵢ Gᵢ the sum over a node's types:
@@ -83,21 +70,107 @@ class HypergraphLayer:
             ∂P = (Θ·X)ᵀ·G      ∂Q = (H·X_other)ᵀ·G      ∂R = X_baseᵀ·Ḡ      ∂b = Σ rows of G
             ∂X = Θᵀ·G·Pᵀ + H·G_other·Q_otherᵀ, and for the base rows + Ḡ·Rᵀ
 
-        `d_x` is None in the first layer, whose input is fixed. It may share memory with `d_out`.
+        `d_x` is None in the first layer, whose input is fixed.
         """
-        d_received = None if d_x is None else self.received  # gradients replace values that are done with
-        d_sum = self.dense.backward(d_out, d_received)
-        d_base = None
-        if self.intra:
-            d_intra_message = self._sum_over_types.multiply(d_sum, self.intra.out[:-1])
-            d_base = None if d_x is None else d_x[: len(d_intra_message)]
-            self.intra.backward(d_intra_message, d_base)
+        self._transpose_weights()
+        d_received = self.received  # gradients replace values that are done with, so more stays in the cache
+        d_inputs = self._inputs(self.x[:0] if d_x is None else d_x, d_received)
+        self._weights_backward(d_out, Gradients(d_inputs, self._by_task))
+        for summing, by_task, gradient in zip(self._summing, self._by_task, self.d_weights, strict=True):
+            if len(gradient):
+                summing.multiply(_rows(by_task), _rows(gradient))
         if d_x is not None:
-            self.messages.backward(self.received, d_x, addend=d_base)
+            d_base = d_x[: len(self.chunks.nodes)] if len(self.weights.intra) else None
+            self.messages.backward(d_received, d_x, addend=d_base)
+
+    def _weights_backward(self, d_out: np.ndarray, gradients: Gradients) -> None:
+        """Sets each task's gradients of the weights, ∂received, and Ḡ·Rᵀ in the base rows of ∂X."""
+        raise NotImplementedError
+
+    def _run(self, kernel: Any, weights: Weights, *arguments: Any) -> None:
+        inputs = self._inputs(self.x, self.received)
+        layer = Layer(self.chunks, inputs, weights, self.dim, self._scratch, self._queues)
+        for_dim(kernel, self.dim)(len(self.chunks.sides), layer, *arguments)
+
+    def _inputs(self, x: np.ndarray, received: np.ndarray) -> Inputs:
+        return Inputs(x, received.reshape(self.messages.parts, -1, x.shape[1]))
+
+    def _by_side(self, arrays: dict[str, np.ndarray], name: str) -> Weights:
+        bias = arrays[f"{name}.bias"]
+        hypergraphs, width = len(bias) // 2, bias.shape[1]
+        absent = bias[:0].reshape(0, 2, width, width)
+        return Weights(
+            messages=arrays[f"{name}.weights"].reshape(hypergraphs, 2, -1, width),
+            bias=bias.reshape(hypergraphs, 2, 1, width),
+            intra=arrays.get(f"{name}.intra.weights", absent).reshape(-1, 2, width, width),
+            output=absent,
+            output_bias=absent,
+        )
+
+    def _zeros(self, *shape: int) -> np.ndarray:
+        return aligned_zeros((*shape, self.weights.bias.shape[-1]), self.weights.bias.dtype)
+
+    def _allocate(self, n_messages: int) -> None:
+        self.received = self._zeros(self.messages.parts * n_messages)
+        sides = self.chunks.sides
+        self._by_task = Weights(*(self._zeros(len(w), len(sides), w.shape[2]) for w in self.weights))
+        self._summing = [_sum_over_tasks(sides, weights) for weights in self.weights]
+
+    def _transpose_weights(self) -> None:
+        for field in _MATRICES:
+            weights, transposed = getattr(self.weights, field), getattr(self._transposed, field)
+            shape = -1, weights.shape[-1], weights.shape[-1]
+            transposed.reshape(shape)[...] = weights.reshape(shape).swapaxes(1, 2)
 
 
-def output_layer(parameters: Parameters, hypergraphs: DualHypergraphs, layout: RowLayout) -> GroupedDense:
-    """Z = [X_base X_1 … X_k]·W + b, of shape (users + items, width), with one W and b per side."""
-    row_of_node = np.empty((hypergraphs.n_groups // 2, hypergraphs.n_nodes), np.int32)
-    row_of_node[layout.hypergraph, layout.node] = np.arange(len(layout.node))
-    return GroupedDense(parameters, "output", _runs_by_side(hypergraphs, len(row_of_node)), row_of_node)
+class InnerLayer(HypergraphLayer):
+    """Gives dropout(X') as stacked rows. An idle node sends nothing, so no later layer would read its row."""
+
+    def forward(self, dropout: float, key: int) -> np.ndarray:
+        self.dropout = Dropout(float(dropout), key, self._masks)
+        self._run(inner_forward, self.weights, self.dropout, self.out)
+        return self.out
+
+    def _weights_backward(self, d_out: np.ndarray, gradients: Gradients) -> None:
+        self._run(inner_backward, self._transposed, self.dropout, d_out, gradients)
+
+    def _allocate(self, n_messages: int) -> None:
+        super()._allocate(n_messages)
+        self.out, self.d_out = self._zeros(2, len(self.chunks.rows))
+        self._masks = np.zeros(self.out.size // LANES, np.uint32)
+
+
+class LastLayer(HypergraphLayer):
+    """Gives Z = [X'_base X'_1 … X'_k]·W + b, of shape (users + items, width), with one W and b per side.
+
+    X' has a row for every node in every hypergraph, idle or not, and is never stored.
+    """
+
+    def forward(self) -> np.ndarray:
+        self._run(last_forward, self.weights, self.terms, self.out)
+        return self.out
+
+    def _weights_backward(self, d_out: np.ndarray, gradients: Gradients) -> None:
+        self._run(last_backward, self._transposed, self.terms, d_out, gradients)
+
+    def _by_side(self, arrays: dict[str, np.ndarray], name: str) -> Weights:
+        width = arrays["output.bias"].shape[1]
+        output, bias = (arrays[f"output.{role}"].reshape(1, 2, -1, width) for role in ("weights", "bias"))
+        return super()._by_side(arrays, name)._replace(output=output, output_bias=bias)
+
+    def _allocate(self, n_messages: int) -> None:
+        super()._allocate(n_messages)
+        self.out = self._zeros(len(self.chunks.nodes))
+        self.terms = Terms(self._zeros(n_messages + 1), self._zeros(len(self.out)))
+
+
+def _rows(array: np.ndarray) -> np.ndarray:
+    return array.reshape(-1, array.shape[-1])
+
+
+def _sum_over_tasks(sides: np.ndarray, weights: np.ndarray) -> SparseMatrix:
+    """From the rows of an array (n, tasks, height, width) to those of `weights` (n, sides, height, width)."""
+    targets = np.arange(weights[..., 0].size).reshape(weights.shape[:-1])
+    rows = targets[:, sides].ravel()
+    ones = sp.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (targets.size, len(rows)))
+    return SparseMatrix(ones, weights.dtype)

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
-from dualhgcn_np.kernels.sampling import sample_absent
+from dualhgcn_np.kernels.sampling import Chances, Pattern, sample_absent
 from dualhgcn_np.kernels.sparse import row_blocks
-from dualhgcn_np.kernels.threads import workers
+from dualhgcn_np.kernels.threads import allowed_threads
 
 
 class NegativeSampler:
@@ -18,32 +18,45 @@ class NegativeSampler:
 
     def __init__(self, adjacency: sp.csr_array, n_users: int, per_edge: int, power: float) -> None:
         degrees = np.diff(adjacency.indptr)
-        weights, self._guide, self._shift = np.ones(len(degrees), np.int64), np.zeros(0, np.int32), 0
+        weights, guide, shift = np.ones(len(degrees), np.int64), np.zeros(0, np.int32), 0
         if power:  # integer weights make "which column holds this point" exact
             for side in (slice(n_users), slice(n_users, None)):
                 shares = (degrees[side] / max(degrees[side].max(), 1)) ** power
                 weights[side] = np.ceil(shares / max(shares.sum(), 1) * 2**44)
-        self._cumulative = np.concatenate([[0], np.cumsum(weights)])
+        cumulative, held = _running_sum(weights), _running_sum(weights[:0])
         if power:
-            self._shift = max(44 - len(degrees).bit_length(), 0)
-            points = np.arange(0, self._cumulative[-1] + 1, 1 << self._shift)
-            self._guide = (np.searchsorted(self._cumulative, points, side="right") - 1).astype(np.int32)
+            shift = max(44 - len(degrees).bit_length(), 0)
+            points = np.arange(0, cumulative[-1] + 1, 1 << shift)
+            guide = (np.searchsorted(cumulative, points, side="right") - 1).astype(np.int32)
+            held = _running_sum(weights[adjacency.indices])  # it may wrap round, which no difference notices
+        self._chances = Chances(cumulative, guide, shift, held)
 
         possible = weights > 0
         on_offer = np.repeat(
             [possible[n_users:].sum(), possible[:n_users].sum()], [n_users, len(degrees) - n_users]
         )
         counts = np.where(degrees < on_offer, degrees.astype(np.int64) * per_edge, 0)
-        self.indptr = np.concatenate([[0], np.cumsum(counts)])
+        self.indptr = _running_sum(counts)
         self.indices = np.zeros(self.indptr[-1], np.int32)
-        self.bounds = row_blocks(self.indptr)
-        self._adjacency, self.n_users = adjacency, n_users
-        self._marks = np.zeros((workers(), len(degrees)), np.uint8)
-        self._free_mass = np.zeros((workers(), degrees.max()), np.int64)
+        self.bounds, self.n_users = np.union1d(row_blocks(self.indptr), n_users), n_users
+        self._adjacency = Pattern(
+            adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32, copy=False)
+        )
+        self._marks = np.full((allowed_threads(), len(degrees)), -1, np.int32)
 
     def draw(self, key: int) -> None:
+        drawn = Pattern(self.indptr, self.indices)
         sample_absent(
-            len(self.bounds) - 1, self.bounds, self._adjacency.indptr, self._adjacency.indices, self.n_users,
-            self._cumulative, self._guide, self._shift, key, self._marks, self._free_mass,
-            self.indptr, self.indices,
-        )  # fmt: skip
+            len(self.bounds) - 1,
+            self.bounds,
+            self._adjacency,
+            self.n_users,
+            self._chances,
+            key,
+            self._marks,
+            drawn,
+        )
+
+
+def _running_sum(values: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(values)])

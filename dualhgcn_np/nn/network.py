@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dualhgcn_np.kernels.randomness import draw_key
-from dualhgcn_np.kernels.vectors import aligned_zeros, padded, padded_copy
+from dualhgcn_np.kernels.vectors import padded, padded_copy
 from dualhgcn_np.nn.hypergraphs import DualHypergraphs
-from dualhgcn_np.nn.layers import HypergraphLayer, RowLayout, output_layer
+from dualhgcn_np.nn.layers import HypergraphLayer, InnerLayer, LastLayer
 from dualhgcn_np.nn.messages import Messages
 from dualhgcn_np.nn.parameters import Parameters
 
@@ -47,7 +47,7 @@ class Network:
     ) -> None:
         self.dim = features.shape[1]
         width = padded(self.dim)
-        messages = Messages(hypergraphs, conv, inter, width, dtype)
+        messages = Messages(hypergraphs, conv, inter, self.dim, dtype, merge_twins=True)
         names = [f"layer{number + 1}" for number in range(layers)]
         self.parameters = Parameters(
             parameter_shapes(hypergraphs.n_groups, width, layers, intra, inter), dtype
@@ -55,21 +55,9 @@ class Network:
         self.value = _named(self.parameters.value, self.dim, messages.symbols)
         self.gradient = _named(self.parameters.gradient, self.dim, messages.symbols)
 
-        inner, last = (RowLayout(hypergraphs, messages.parts, complete) for complete in (False, True))
-        self.layers = [
-            HypergraphLayer(
-                self.parameters, name, hypergraphs, messages, last if name == names[-1] else inner
-            )
-            for name in names
-        ]
-        self.output = output_layer(self.parameters, hypergraphs, last)
-        for dense in (
-            self.output,
-            *(part for layer in self.layers for part in (layer.dense, layer.intra) if part),
-        ):
-            dense.depth = self.dim
-        self._d_last = aligned_zeros((len(last.node), width), dtype)
-        self._d_inner = self._d_last[: hypergraphs.n_rows]
+        self.inner = [InnerLayer(self.parameters, name, self.dim, messages) for name in names[:-1]]
+        self.last = LastLayer(self.parameters, names[-1], self.dim, messages)
+        self.layers: list[HypergraphLayer] = [*self.inner, self.last]
         self.layers[0].receive(padded_copy(features, dtype))  # the same in every epoch
 
     def initialize(self, rng: np.random.Generator) -> None:
@@ -79,18 +67,16 @@ class Network:
 
     def forward(self, dropout: float = 0.0, key: int = 0) -> np.ndarray:
         """Dropout sits between layers. The same `key` gives the same masks."""
-        for number, layer in enumerate(self.layers[:-1]):
+        for number, layer in enumerate(self.inner):
             self.layers[number + 1].receive(layer.forward(dropout, draw_key(key, number)))
-        return self.output.forward(self.layers[-1].forward(0.0, 0))
+        return self.last.forward()
 
     def backward(self, d_z: np.ndarray) -> None:
         """Sets `gradient` from ∂L/∂Z. Each call needs its own `forward` before it."""
-        self.output.backward(d_z, self._d_last)
-        d_out = self._d_last
-        for layer in self.layers[:0:-1]:
-            layer.backward(d_out, self._d_inner)
-            d_out = self._d_inner
-        self.layers[0].backward(d_out, None)
+        d_outs = [*(layer.d_out for layer in self.inner), d_z]
+        for number in reversed(range(len(self.layers))):
+            d_x = d_outs[number - 1] if number else None  # the features are fixed
+            self.layers[number].backward(d_outs[number], d_x)
 
 
 def _named(arrays: dict[str, np.ndarray], dim: int, symbols: str) -> dict[str, np.ndarray]:

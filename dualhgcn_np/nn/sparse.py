@@ -7,12 +7,15 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from dualhgcn_np.kernels.sparse import csr_product, row_blocks
+from dualhgcn_np.kernels.threads import for_dim
+from dualhgcn_np.kernels.vectors import LANES
 
 
 class SparseMatrix:
-    """A CSR matrix in the form that the product kernel takes."""
+    """A CSR matrix as the product kernel takes it. `dim` may say how many dense columns are in use."""
 
-    def __init__(self, matrix: sp.csr_array, dtype: DTypeLike) -> None:
+    def __init__(self, matrix: sp.csr_array, dtype: DTypeLike, dim: int = LANES) -> None:
+        self._product = for_dim(csr_product, dim)
         indptr = matrix.indptr.astype(np.int64)
         self.starts, self.stops = indptr[:-1], indptr[1:]
         self.indices = matrix.indices.astype(np.int32, copy=False)
@@ -22,7 +25,7 @@ class SparseMatrix:
     def multiply(self, x: np.ndarray, out: np.ndarray, addend: np.ndarray | None = None) -> np.ndarray:
         """out = A·x + addend. Rows that `addend` lacks count as zero."""
         addend = out[:0] if addend is None else addend
-        csr_product(
+        self._product(
             len(self.bounds) - 1,
             self.bounds,
             self.starts,
@@ -39,10 +42,12 @@ class SparseMatrix:
 class SparseOperator:
     """Y = A·X, so ∂L/∂X = Aᵀ·∂L/∂Y. The transpose is stored, so both are the same row-wise product."""
 
-    def __init__(self, matrix: sp.csr_array, transpose: sp.csr_array, dtype: DTypeLike) -> None:
+    def __init__(
+        self, matrix: sp.csr_array, transpose: sp.csr_array, dtype: DTypeLike, dim: int = LANES
+    ) -> None:
         self.shape = matrix.shape
-        self._matrix = SparseMatrix(matrix, dtype)
-        self._transpose = self._matrix if transpose is matrix else SparseMatrix(transpose, dtype)
+        self._matrix = SparseMatrix(matrix, dtype, dim)
+        self._transpose = self._matrix if transpose is matrix else SparseMatrix(transpose, dtype, dim)
 
     def forward(self, x: np.ndarray, out: np.ndarray, addend: np.ndarray | None = None) -> np.ndarray:
         return self._matrix.multiply(x, out, addend)

@@ -8,12 +8,14 @@ from numpy.testing import assert_allclose
 
 from dualhgcn_np.embedding.checking import learner_problem
 from dualhgcn_np.embedding.paper.learner import PaperLearner
-from dualhgcn_np.embedding.settings import resolve
+from dualhgcn_np.embedding.recipes import resolve
 from dualhgcn_np.gradcheck import assert_gradients, in_place
+from dualhgcn_np.kernels.threads import thread_limit
 from dualhgcn_np.kernels.vectors import padded_copy
 from dualhgcn_np.nn.adam import Adam
 from dualhgcn_np.nn.autoencoder import TiedAutoencoder
 from dualhgcn_np.nn.hypergraphs import DualHypergraphs
+from dualhgcn_np.nn.messages import Messages
 from dualhgcn_np.nn.network import Network
 from tests import oracle
 from tests.graphs import awkward_graph, from_dense, graphs
@@ -55,14 +57,37 @@ def test_every_gradient_matches_finite_differences(options):
     assert_gradients(*learner_problem(learner, seed=5))
 
 
-def test_gradients_hold_over_several_blocks_and_vectors():
-    graph = from_dense(np.random.default_rng(0).random((2, 1100, 30)) < 0.1)
+@pytest.mark.parametrize(("density", "has_twins"), [(0.04, True), (0.5, False)])
+def test_gradients_hold_over_several_chunks_and_vectors(density, has_twins):
+    graph = from_dense(np.random.default_rng(0).random((2, 600, 30)) < density)
     learner = learner_on(graph, dim=40, negative_power=0.75)
+    assert learner.network.last.messages.layout.has_twins == has_twins
     values, gradients = (
         {name: array for name, array in arrays.items() if "users" in name and "type" not in name}
         for arrays in learner.named()
     )
     assert_gradients(*in_place(values, gradients, lambda: learner.loss_and_gradient(5)))
+
+
+@pytest.mark.parametrize("options", EVERY_NETWORK[1::6], ids=label)
+def test_twins_that_share_messages_change_nothing(options):
+    graph = from_dense(np.random.default_rng(0).random((3, 150, 700)) < 0.003)
+    shared, apart = (learner_on(graph, **options) for _ in range(2))
+    for layer in apart.network.layers:
+        layer.messages = Messages(apart.hypergraphs, options["conv"], options["inter"], 4, np.float64)
+    apart.network.layers[0].receive(padded_copy(apart.features))
+    assert len(shared.network.last.received) < 0.8 * len(apart.network.last.received)
+    assert_allclose(shared.loss_and_gradient(1), apart.loss_and_gradient(1), rtol=1e-12)
+    assert_allclose(shared.parameters.state[1], apart.parameters.state[1], atol=1e-12)
+
+
+def test_any_thread_count_gives_the_same_bits():
+    graph, gradients = from_dense(np.random.default_rng(0).random((2, 900, 1500)) < 0.002), []
+    for threads in (1, None):
+        with thread_limit(threads):
+            learner = learner_on(graph)
+            gradients.append((learner.loss_and_gradient(1), learner.parameters.state[1].tobytes()))
+    assert gradients[0] == gradients[1]
 
 
 @given(graphs())
@@ -112,7 +137,7 @@ def dropout_masks(graph, options, key):
     for name, array in twin.network.value.items():
         array[...] = name.endswith(".b")
     twin.network.forward(twin.dropout, key)
-    return [oracle.unstacked(twin.hypergraphs, layer.dense.out[:, :4]) for layer in twin.network.layers[:-1]]
+    return [oracle.unstacked(twin.hypergraphs, layer.out[:, :4]) for layer in twin.network.inner]
 
 
 @pytest.mark.parametrize("options", EVERY_NETWORK[1::4] + EVERY_NETWORK[-2:], ids=label)

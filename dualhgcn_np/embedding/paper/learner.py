@@ -49,9 +49,14 @@ class PaperLearner(Learner):
         if not liked.nnz:
             raise InputError("every pair has an event of an avoided type, so there is nothing to learn from")
         self.loss = LogisticLoss(
-            liked, settings.negatives, settings.negative_power, settings.positive_weight, settings.dtype
+            liked,
+            settings.negatives,
+            settings.negative_power,
+            settings.positive_weight,
+            settings.dtype,
+            settings.dim,
         )
-        self.d_z = aligned_zeros(self.network.output.out.shape, settings.dtype)
+        self.d_z = aligned_zeros(self.network.last.out.shape, settings.dtype)
 
     @staticmethod
     def weight_shapes(graph: MultiplexGraph, settings: PaperSettings) -> dict[str, tuple[int, ...]]:
@@ -82,11 +87,11 @@ class PaperLearner(Learner):
 
 
 def _bytes_needed(graph: MultiplexGraph, settings: PaperSettings, rows: int) -> int:
-    """A lower bound: activations, the last layer's idle rows, weights with Adam's moments, and negatives."""
+    """A lower bound: activations, weights with Adam's moments, and negatives."""
     width, hypergraphs = padded(settings.dim), len(graph.types) + 1
-    vectors = 3 * settings.layers * rows + 2 * hypergraphs * (graph.n_users + graph.n_items)
+    vectors = 2 * settings.layers * rows + 3 * (graph.n_users + graph.n_items)
     vectors += 24 * settings.layers * hypergraphs * width
-    return vectors * width * np.dtype(settings.dtype).itemsize + 16 * settings.negatives * graph.pairs.nnz
+    return vectors * width * np.dtype(settings.dtype).itemsize + 24 * settings.negatives * graph.pairs.nnz
 
 
 def initial_features(

@@ -12,16 +12,17 @@ from dualhgcn_np.embedding.paper.learner import PaperLearner
 from dualhgcn_np.embedding.paper.settings import PaperSettings
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.randomness import draw_key
-from dualhgcn_np.kernels.vectors import padded_copy
+from dualhgcn_np.kernels.vectors import aligned_zeros
 from dualhgcn_np.nn.adam import Adam
-from dualhgcn_np.nn.layers import RowLayout
-from dualhgcn_np.nn.network import SIDES
+from dualhgcn_np.nn.messages import Messages
+from dualhgcn_np.nn.network import SIDES, Network
 
 # A pair with both types, an item that only one user has, nodes that lack a type, and an isolated user.
 TYPES = {
     "type1": [[1, 1, 0, 0, 0], [0, 1, 1, 1, 0], [1, 0, 0, 1, 0], [0, 1, 0, 0, 1], [0] * 5, [0] * 5],
     "type2": [[1, 0, 0, 0, 0], [0, 0, 0, 0, 0], [0, 0, 1, 1, 0], [0, 0, 0, 0, 0], [1, 0, 1, 0, 0], [0] * 5],
 }
+HYPERGRAPHS = "base", *TYPES
 ADAM_STEPS = 3
 _UNUSED_SETTINGS = {"preset", "init", "dropout", "epochs", "dtype", "target", "avoid", "horizon"}
 
@@ -36,7 +37,7 @@ def reference_vectors(settings: PaperSettings, seed: int) -> Weights:
     vectors = {f"settings.{n}": np.array(x) for n, x in asdict(settings).items() if n not in _UNUSED_SETTINGS}
     vectors |= {f"H.{name}": np.array(h) for name, h in TYPES.items()}
     vectors |= {name: array.copy() for name, array in values.items()}
-    vectors |= _activations(learner, graph, settings)
+    vectors |= _activations(learner, settings)
     vectors["loss"] = np.array(learner.loss_and_gradient(key))
     sampler, (users, items) = learner.loss.sampler, graph.pairs.nonzero()
     anchors = np.repeat(np.arange(len(learner.d_z)), np.diff(sampler.indptr))
@@ -52,46 +53,59 @@ def reference_vectors(settings: PaperSettings, seed: int) -> Weights:
     return vectors | {f"adam.{name}": array.copy() for name, array in values.items()}
 
 
-def _activations(learner: PaperLearner, graph: MultiplexGraph, settings: PaperSettings) -> Weights:
-    arrays = _by_node(learner, learner.features, 0, "X")
-    arrays["Z"] = learner.network.forward()[:, : settings.dim].copy()
-    for number, layer in enumerate(learner.network.layers, 1):
-        messages = np.split(layer.received, layer.messages.parts)
-        for name, rows in zip(("convolution", "inter"), messages, strict=False):
-            arrays |= _by_node(learner, rows, number, name)
-        # Only a last layer computes the rows of idle nodes, so cut the network after this one.
-        cut = PaperLearner(graph, replace(settings, layers=number, dtype="float64"), 0)
-        cut.network.layers[0].receive(padded_copy(learner.features))
-        for name, array in cut.network.value.items():
-            array[...] = learner.network.value[name]
-        cut.network.forward()
-        arrays |= _by_node(learner, cut.network.layers[-1].dense.out, number, "X")
+def _activations(learner: PaperLearner, settings: PaperSettings) -> Weights:
+    """The network stores no row for an idle node, and twins share theirs, so most are computed again."""
+    hypergraphs, network = learner.hypergraphs, learner.network
+    arrays = _named(learner, _by_node(learner, learner.features), 0, "X")
+    arrays["Z"] = network.forward()[:, : settings.dim].copy()
+    messages = Messages(hypergraphs, settings.conv, settings.inter, settings.dim, np.float64)
+    for number, layer in enumerate(network.layers, 1):
+        received = aligned_zeros((messages.parts, *layer.x.shape), np.float64)
+        messages.forward(layer.x, received.reshape(-1, received.shape[2]))
+        for name, rows in zip(("convolution", "inter"), received, strict=False):
+            arrays |= _named(learner, _by_node(learner, rows), number, name)
+        arrays |= _named(learner, _whole_output(learner, settings, number), number, "X")
     return arrays
+
+
+def _whole_output(learner: PaperLearner, settings: PaperSettings, number: int) -> list[np.ndarray]:
+    """A layer's output in each hypergraph: the Z of a network that ends there, and whose W picks it out."""
+    options = {name: getattr(settings, name) for name in ("conv", "intra", "inter")}
+    cut = Network(learner.hypergraphs, learner.features, layers=number, dtype=np.float64, **options)
+    outputs = []
+    for hypergraph in HYPERGRAPHS:
+        for name, array in cut.value.items():
+            picked = np.eye(settings.dim) if name.endswith(f".W.{hypergraph}") else 0
+            array[...] = picked if name.startswith("output") else learner.network.value[name]
+        outputs.append(cut.forward()[:, : settings.dim].copy())
+    return outputs
 
 
 def _activation_gradients(learner: PaperLearner) -> Weights:
-    """The steps of `Network.backward`, keeping what passes between the layers."""
+    """What the backward pass handed from layer to layer. The last layer's, ∂Z·Wᵀ, is never stored."""
     network = learner.network
-    network.forward()
     arrays = {"Z": learner.d_z[:, : network.dim].copy()}
-    d_out = padded_copy(network.layers[-1].dense.out)
-    network.output.backward(learner.d_z, d_out)
-    for number in range(len(network.layers), 0, -1):
-        arrays |= _by_node(learner, d_out, number, "X")
-        d_x = d_out[: learner.hypergraphs.n_rows]
-        network.layers[number - 1].backward(d_out, d_x if number > 1 else None)
-        d_out = d_x
+    for side, d_z in zip(SIDES, np.split(arrays["Z"], learner.hypergraphs.sizes[:1]), strict=True):
+        for name in HYPERGRAPHS:
+            arrays[f"layer{len(network.layers)}.{side}.{name}.X"] = (
+                d_z @ network.value[f"output.{side}.W.{name}"].T
+            )
+    for number, layer in enumerate(network.inner, 1):
+        arrays |= _named(learner, _by_node(learner, layer.d_out), number, "X")
     return arrays
 
 
-def _by_node(learner: PaperLearner, rows: np.ndarray, layer: int, symbol: str) -> Weights:
-    """Stacked rows as one (nodes, dim) matrix per side and hypergraph, with zeros for absent rows."""
+def _by_node(learner: PaperLearner, rows: np.ndarray) -> list[np.ndarray]:
+    """Stacked rows as a (nodes, dim) matrix for each hypergraph, with zeros for idle nodes."""
     hypergraphs, dim = learner.hypergraphs, learner.network.dim
-    layout = RowLayout(hypergraphs, parts=1, complete=True)
-    dense = np.zeros((1 + len(TYPES), hypergraphs.n_nodes, dim))
-    dense[layout.hypergraph[: len(rows)], layout.node[: len(rows)]] = rows[:, :dim]
+    dense = np.zeros((len(HYPERGRAPHS), hypergraphs.n_nodes, dim))
+    dense[hypergraphs.hypergraph_of_row, hypergraphs.node_of_row] = rows[:, :dim]
+    return list(dense)
+
+
+def _named(learner: PaperLearner, matrices: list[np.ndarray], layer: int, symbol: str) -> Weights:
     return {
         f"layer{layer}.{side}.{hypergraph}.{symbol}": matrix
-        for hypergraph, nodes in zip(("base", *TYPES), dense, strict=True)
-        for side, matrix in zip(SIDES, np.split(nodes, hypergraphs.sizes[:1]), strict=True)
+        for hypergraph, nodes in zip(HYPERGRAPHS, matrices, strict=True)
+        for side, matrix in zip(SIDES, np.split(nodes, learner.hypergraphs.sizes[:1]), strict=True)
     }
