@@ -22,9 +22,13 @@ class Timeline(NamedTuple):
 
 
 class Window(NamedTuple):
-    """An event meets the `reach` events on either side. by_gap (2·reach + 1, 4) weighs a gap in moments."""
+    """An event meets the `reach` events on either side, and beyond those up to `basket` of its own moment.
+
+    by_gap (2·reach + 1, 4) weighs a gap in moments.
+    """
 
     reach: int
+    basket: int
     by_gap: np.ndarray
     session: float
 
@@ -62,7 +66,12 @@ def find_companions(
         for entry in range(at(sources.starts, source), at(sources.stops, source)):
             a = at(sources.values, entry)
             own, moment, age = at(timeline.items, a), at(timeline.moments, a), at(timeline.ages, a)
-            for b in range(max(a - reach, 0), min(a + reach + 1, len(timeline.items))):
+            low, high = max(a - reach, 0), min(a + reach + 1, len(timeline.items))
+            while low > max(a - window.basket, 0) and at(timeline.moments, low - 1) == moment:
+                low -= 1
+            while high < min(a + window.basket, len(timeline.items)) and at(timeline.moments, high) == moment:
+                high += 1
+            for b in range(low, high):
                 gap, item = np.uint64(at(timeline.moments, b) - moment + reach), at(timeline.items, b)
                 if gap > np.uint64(2 * reach) or item == own:
                     continue

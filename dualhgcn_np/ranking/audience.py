@@ -12,6 +12,7 @@ from dualhgcn_np.ranking.serving import Server, empty_lists
 
 CANDIDATES = 1000  # from each of three sources
 HALF_LIFE = 3.0
+ACTIVITY = 0.85
 PAIRS_PER_BATCH = 1 << 22
 
 
@@ -20,11 +21,12 @@ class Audience:
 
     def __init__(self, server: Server) -> None:
         self.server, profiles = server, server.history.profiles
-        weights = profiles.weights.clip(0, 1)
+        events = profiles.graph.events
+        weights = profiles.scales.strengths[events.types]
         if server.history.goal.clocked:
-            weights = weights * 0.5 ** (profiles.traits[0][profiles.last] / HALF_LIFE)
-        counts = np.bincount(profiles.pair_users, weights, profiles.graph.n_users)
-        self.activity = np.log(counts + 1, dtype=np.float32) * bool(server.scorer)
+            weights = weights * 0.5 ** (profiles.traits[0] / HALF_LIFE)
+        counts = np.bincount(events.users, weights, profiles.graph.n_users)
+        self.activity = ACTIVITY * np.log(counts + 1, dtype=np.float32) * bool(server.scorer)
         self._by_embedding = DotProductIndex(server.history.vectors.users)
         self._by_activity = DotProductIndex(counts.astype(np.float32)[:, None])
         self._banned = {

@@ -27,18 +27,17 @@ class Timelines:
         users, later = events.users[kept], profiles.later[kept]
         moments = np.zeros(len(kept), np.int64)
         np.cumsum(np.where(users[1:] != users[:-1], BETWEEN_USERS, later[1:] != later[:-1]), out=moments[1:])
+        by_user = users.view(np.uint32) * np.uint32(0xC2B2AE35)
         if (moments[1:] == moments[:-1]).any():
-            mixed = (events.items[kept].view(np.uint32) + np.uint32(1)) * np.uint32(0x9E3779B1)
-            mixed = (mixed ^ users.view(np.uint32) * np.uint32(0xC2B2AE35)) * np.uint32(0x85EBCA6B)
+            mixed = (events.items[kept].view(np.uint32) * np.uint32(0x9E3779B1) ^ by_user) * np.uint32(
+                0x85EBCA6B
+            )
             kept = kept[np.argsort(moments << 16 | mixed >> 16, kind="stable")]
         ages = profiles.traits[0][kept]
-        self.timeline = Timeline(
-            events.items[kept], moments, ages, strengths[kept] / (1 + ages / np.float32(fading))
-        )
-        # Latest first, so that a bound keeps those. Ties are broken by user, and not by id.
-        ranks = (1024 * np.log2(1 + 16 * ages)).astype(np.uint16) + (
-            moments // BETWEEN_USERS * 37 % 64
-        ).astype(np.uint16)
+        weights = strengths[kept] / (1 + ages / np.float32(fading))
+        self.timeline = Timeline(events.items[kept], moments, ages, weights)
+        # Latest first, so that a bound keeps those, and among equals in no order of ids.
+        ranks = (1024 * np.log2(1 + 16 * ages)).astype(np.uint16) + (by_user >> 26).astype(np.uint16)
         self.starts, self.visits = grouped(
             np.argsort(ranks, kind="stable"), self.timeline.items, self.n_items
         )
@@ -49,7 +48,8 @@ class Timelines:
         """For each of `items`, its `most` best companions over its latest `visits`; see `find_companions`."""
         starts = self.starts[items]
         counts = np.minimum(self.starts[items + 1] - starts, visits)
-        bounds = np.concatenate([[0], np.cumsum(np.minimum(2 * window.reach * counts, most))])
+        room = np.minimum(2 * max(window.reach, window.basket) * counts, most)
+        bounds = np.concatenate([[0], np.cumsum(room)])
         out = Companions(bounds, np.empty(bounds[-1], np.int32), np.zeros((bounds[-1], 4), np.float32))
         find_companions(
             math.ceil(len(items) / ITEMS_PER_BLOCK),

@@ -38,6 +38,7 @@ from dualhgcn_np.table import Table
 
 log = logging.getLogger("dualhgcn_np")
 _FROM_EMBEDDING = "user_ids_", "user_embeddings_", "item_ids_", "item_embeddings_", "history_"
+COMMON_TARGET = 0.1  # of the pairs
 _BUILT_ON_USE = "_server", "_related", "_audience", "_types"
 
 
@@ -102,7 +103,8 @@ class Recommender(Estimator):
         embedding = self._with_own(DualHGCN(**given.get_params()), "avoid", "horizon")
         target = given.target if self.target is None else self.target
         goal = Goal.of(graph, target, embedding.avoid, embedding.horizon)
-        if not self.ranker or goal.horizon == NEXT:  # otherwise only the ranker learns the target
+        common = graph.pairs_with(goal.wanted(graph)).mean() >= COMMON_TARGET
+        if common or not self.ranker or goal.horizon == NEXT:  # a rare target is left to the ranker
             embedding.target = target
         return embedding, goal
 

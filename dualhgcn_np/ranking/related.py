@@ -14,29 +14,32 @@ from dualhgcn_np.ranking.rules import Rules
 from dualhgcn_np.ranking.scoring import slices
 from dualhgcn_np.ranking.serving import empty_lists, filled
 
-REACH = 16  # events on either side
-VISITS = 512  # of an item, the latest
-COMPANIONS = 64
-FADING = 0.5
-DAMPING = 0.25  # the power of its visits that counts against a companion
+REACH, BASKET = 6, 128  # events on either side: of any moment, and of the same one
+VISITS = 1024  # of an item, the latest
+COMPANIONS = 48
+FADING = 2.0
 APART = 0.1  # the weight of a companion one moment away, against 1 at the same moment
-ITEMS_PER_BATCH = 8192
+TREND, LIKENESS = 0.3, 0.8
+ITEMS_PER_BATCH = 2048
 
 
 class Related:
-    """score(i, j) = log Σ w − DAMPING·log visits(j) − log visits(i), over the times that j stood near i.
+    """score(i, j) = log(Σ w / visits(i)) + TREND·log(j's demand now / its users ever) + LIKENESS·cos(i, j)
 
-    w is highest in one basket, and fades with age. Items that are alike by embedding fill a short list.
+    The sum is over the times that j stood near i. w is highest within one basket, and falls with the basket's
+    age and the root of its size. Items that are alike by embedding fill a short list.
     """
 
     def __init__(self, history: History) -> None:
-        self.history = history
-        self.timelines = Timelines(history.profiles, FADING if history.goal.clocked else np.inf)
-        self.visits = np.diff(self.timelines.starts)
-        self.scales = ((self.visits + 1.0) ** -DAMPING).astype(np.float32)
+        self.history, clocked = history, history.goal.clocked
+        self.timelines = Timelines(history.profiles, FADING if clocked else np.inf)
+        _, moments, _, weights = self.timelines.timeline
+        sizes = np.diff(np.flatnonzero(np.diff(moments, prepend=-1, append=-1)))
+        weights /= np.sqrt(np.repeat(sizes, sizes))
+        self.scales = ((history.demand + 1) / (history.item_degrees + 1)) ** np.float32(TREND * clocked)
         gaps = abs(np.arange(-REACH, REACH + 1))
-        weights = np.where(gaps, APART / np.maximum(gaps, 1), 1).astype(np.float32)
-        self.window = Window(REACH, np.repeat(weights[:, None], 4, axis=1), 1.0)
+        by_gap = np.where(gaps, APART / np.maximum(gaps, 1), 1).astype(np.float32)
+        self.window = Window(REACH, BASKET, np.repeat(by_gap[:, None], 4, axis=1), 1.0)
 
     @lazy
     def _index(self) -> DotProductIndex:
@@ -49,16 +52,22 @@ class Related:
         return out
 
     def _top(self, items: np.ndarray, k: int, rules: Rules) -> Best:
-        scales = narrowed(self.scales, rules.allowed)
-        starts, found, sums = self.timelines.companions(items, self.window, VISITS, COMPANIONS, scales)
-        values = np.log(np.where(found >= 0, sums[:, 0] * scales[found], 1))
-        values -= np.repeat(np.log(self.visits[items].clip(1, VISITS)), np.diff(starts))
-        values[found < 0] = -np.inf
+        scales, directions = narrowed(self.scales, rules.allowed), self.history.vectors.directions
+        starts, companions, sums = self.timelines.companions(items, self.window, VISITS, COMPANIONS, scales)
+        found = np.flatnonzero(companions >= 0)
+        starts, sources, companions = (
+            np.searchsorted(found, starts),
+            np.repeat(items, np.diff(starts))[found],
+            companions[found],
+        )
+        visits = np.minimum(self.timelines.starts[sources + 1] - self.timelines.starts[sources], VISITS)
+        scores = np.log(sums[found, 0] * scales[companions] / visits)
+        scores += LIKENESS * np.einsum("ij,ij->i", directions[sources], directions[companions])
         head = empty_lists(len(items), COMPANIONS if rules.caps else min(k, COMPANIONS))
-        top_of_lists(len(items), Spans(starts[:-1], starts[1:], found), values, head)
+        top_of_lists(len(items), Spans(starts[:-1], starts[1:], companions), scores.astype(np.float32), head)
 
         def search(rows: np.ndarray, depth: int) -> Best:
-            directions = self.history.vectors.directions[items[rows]]
-            return Best(*self._index.top(directions, depth, each_alone(items[rows]), rules.allowed)[::-1])
+            found = self._index.top(directions[items[rows]], depth, each_alone(items[rows]), rules.allowed)
+            return Best(*found[::-1])
 
         return filled(head, k, len(scales), rules.caps, search)

@@ -38,7 +38,7 @@ def _window() -> Window:
         inverse * (gaps < 0),
         gaps * 0 + 1,
     )
-    return Window(REACH, np.column_stack(by_gap).astype(np.float32), 0.003)
+    return Window(REACH, 0, np.column_stack(by_gap).astype(np.float32), 0.003)
 
 
 class Follows(Block):
