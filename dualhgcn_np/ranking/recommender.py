@@ -3,6 +3,7 @@
 import copy
 import logging
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -303,17 +304,16 @@ class Recommender(Estimator):
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:
         embedding = DualHGCN.from_archive(archive)
-        if "untrained" in archive.header:
-            with archive.checking():
-                model = cls(DualHGCN(**embedding.get_params()), **archive.header["untrained"])
-                goal = model._plan(embedding.graph_)[1]
-            if model.ranker:
-                log.warning(
-                    f"{archive.path} is of an older format, so its ranker is trained anew; save it to keep that"
-                )
-            weights = model.fit(embedding.graph_)._weights if model.ranker else None
-            return model._adopt(embedding, goal, weights)
-        return cls._serving(embedding, read_goal(archive, embedding.graph_), read_ranker(archive))
+        if "untrained" not in archive.header:
+            return cls._serving(embedding, read_goal(archive, embedding.graph_), read_ranker(archive))
+        graph = embedding.graph_
+        graph = replace(graph, events=graph.events._replace(times=None).sorted())  # its network read no times
+        with archive.checking():
+            model = cls(DualHGCN(**embedding.get_params()), **archive.header["untrained"])
+            goal = model._plan(graph)[1]
+        if model.ranker:
+            log.warning(f"{archive.path} is of format 1, so its ranker is trained anew; save it to keep that")
+        return model._adopt(embedding, goal, model.fit(graph)._weights if model.ranker else None)
 
     @classmethod
     def from_embedding(cls, embedding: DualHGCN) -> Self:

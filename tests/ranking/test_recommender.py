@@ -7,9 +7,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dualhgcn_np import DualHGCN, InputError, MultiplexGraph, Recommender, load
-from dualhgcn_np.embedding.validation import hold_out, wanted_edges
-from dualhgcn_np.ranking import candidates
-from tests.graphs import events_of, graphs
+from dualhgcn_np.graph.splits import hold_out
+from dualhgcn_np.ranking.inputs import embeddings
+from tests.graphs import edge_table, events_of, graphs
+
+
+def wanted_edges(graph, target):
+    return graph.pairs_of(graph.type_mask(target))
+
+
+@pytest.fixture(scope="module")
+def shop(shop):
+    """Without its times."""
+    return MultiplexGraph.from_edges(*edge_table(shop).values())
 
 
 def quick(**settings):
@@ -69,9 +79,9 @@ def test_a_long_list_holds_every_item_that_is_left(model, shop):
 
 
 def test_lists_stay_full_when_only_popular_items_are_searched(shop, monkeypatch):
-    monkeypatch.setattr(candidates, "SEARCHED_ITEMS", 8)
-    table = quick().fit(shop).recommend(k=70)
-    assert len(table["item"]) == 70 * shop.n_users
+    monkeypatch.setattr(embeddings, "SEARCHED_ITEMS", 8)
+    table = quick().fit(shop).recommend(k=200)
+    assert len(table["item"]) == 200 * shop.n_users
 
 
 def test_unknown_users(model, shop):
@@ -139,7 +149,7 @@ def test_an_update_makes_new_users_and_items_known(shop):
 @pytest.mark.parametrize("target", [None, "buy"])
 def test_the_ranker_beats_its_embeddings(shop, target):
     marks = np.random.default_rng(0).random(wanted_edges(shop, target).nnz) < 0.2
-    train, hidden = hold_out(shop, target, marks)
+    train, hidden = hold_out(shop, shop.type_mask(target), marks)
     users, items = hidden.nonzero()
     ranked, plain = (
         (quick(target=target, ranker=ranker).fit(train).top_items(users, 10)[0] == items[:, None])

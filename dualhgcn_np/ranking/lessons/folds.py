@@ -13,8 +13,8 @@ from dualhgcn_np.ranking.lessons.lesson import Lesson, Student, sampled_users, v
 
 FOLDS = 16
 LISTS = 15_000  # the most, over all folds
-HIDDEN_SHARE = 0.25  # the most of its edges that a network goes without
-NETWORKS = 4
+HIDDEN_SHARE = 0.25  # the most of the pairs that it learns from that a network goes without
+NETWORKS = 4  # the most; with many lists to a fold, one is enough
 
 
 def fold_lessons(
@@ -26,12 +26,13 @@ def fold_lessons(
     fold_of = rng.permutation(pairs.nnz) % FOLDS
     lists_per_fold = (1 - (1 - 1 / FOLDS) ** np.diff(pairs.indptr)).sum()
     needed = min(FOLDS, pairs.nnz - 1, int(np.ceil(LISTS / lists_per_fold)))
-    per_network = max(int(HIDDEN_SHARE * FOLDS * graph.pairs.nnz / pairs.nnz), 1)
+    learned = graph.pairs_of(student.fitter.settings.wanted(graph)).nnz
+    per_network = min(int(HIDDEN_SHARE * FOLDS * learned / pairs.nnz), FOLDS // 2)
     room = LISTS
     for first in range(0, needed, per_network)[:NETWORKS]:
         folds = range(first, min(first + per_network, needed))
         train, hidden = hold_out(graph, wanted, (folds.start <= fold_of) & (fold_of < folds.stop))
-        if not hidden.nnz:
+        if not hidden.nnz or not train.pairs_with(wanted).any():
             continue
         if student.fit is None:
             fit = student.study(train, hidden)

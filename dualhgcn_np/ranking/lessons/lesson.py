@@ -8,10 +8,11 @@ import scipy.sparse as sp
 
 from dualhgcn_np.embedding.fit import Fit
 from dualhgcn_np.embedding.model import DualHGCN
+from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.history import Vectors
 
-CATCHING_UP = 2.0
+CATCHING_UP = 2.0  # closing epochs, as a share of all epochs, for each share of the pairs that is new
 
 
 class Lesson(NamedTuple):
@@ -50,9 +51,14 @@ class Student:
         if self.fit is not None:
             self.fit = self.fitter.resume(self.fit, graph, epochs)
         else:  # not even the settings' sizes may come from later events
-            self.fitter = replace(self.fitter, settings=self._embedding.fitter_for(graph).settings)
+            self.fitter = replace(self.fitter, settings=self._sized_for(graph))
             self.fit = self.fitter.fit(graph) if hidden is None else self.fitter.train(graph, hidden)
         return self.fit
+
+    def _sized_for(self, graph: MultiplexGraph) -> Settings:
+        settings, given = self.fitter.settings, self._embedding.get_params()
+        sizes = settings.sized(graph)
+        return replace(settings, **{name: size for name, size in sizes.items() if given.get(name) is None})
 
     def finish(self, graph: MultiplexGraph) -> Fit:
         """The last stretch, on all events. The more pairs are new to the network, the longer it is."""
