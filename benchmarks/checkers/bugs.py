@@ -322,5 +322,7 @@ def _(backward, self, *arguments):
 @bug("a repeated list counted once", Ranker, "loss_and_gradient", "ranker")
 def _(loss_and_gradient, self, batch):
     loss = loss_and_gradient(self, batch)
-    loss_and_gradient(self, np.unique(batch))
+    weights = self.lists.weights / np.maximum(np.bincount(batch, minlength=len(self.lists.weights)), 1)
+    with patch.object(self, "lists", self.lists._replace(weights=weights)):
+        loss_and_gradient(self, batch)
     return loss

@@ -49,7 +49,7 @@ def test_links_reach_their_file_heading_and_function(page):
             headings = re.findall(r"(?m)^#+ (.*)", read(target))
             assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}, link
         if target.suffix == ".py" and text.startswith("`"):
-            assert text.strip("`") in set(defined_names(ast.parse(read(target)))), link
+            assert text.strip("`") in {target.name, *defined_names(ast.parse(read(target)))}, link
 
 
 @pytest.mark.parametrize("page", COURSE, ids=lambda page: page.name)
