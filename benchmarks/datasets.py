@@ -1,13 +1,15 @@
 """The benchmarks' real datasets, and their splits.
 
 The data folder holds `dti`, `amazon`, `alibaba-s` and `alibaba` as `load_dataset` reads them; `taobao` with
-view.txt, cart.txt, buy.txt and test.txt; and `movielens-small` with ratings.csv.
+view.txt, cart.txt, buy.txt and test.txt; `movielens-small` with ratings.csv; and under `logs`, the
+logs with times that periods.py reads.
 """
 
 import argparse
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -56,6 +58,23 @@ def graph_of(rows: np.ndarray, shape: tuple[int, int] | None = None) -> Multiple
     return MultiplexGraph.from_matrices({f"t{t}": matrix_of(rows[rows[:, 2] == t], shape) for t in types})
 
 
+def list_scores(top: np.ndarray, test: Any) -> tuple[float, float]:
+    """Recall and NDCG of lists (rows, k), over the rows of `test` that have a pair. −1 is an empty place."""
+    wanted, k = np.diff(test.indptr), top.shape[1]
+    rows = np.flatnonzero(wanted)
+    hits = (test[rows[:, None], top[rows].clip(0)].toarray() > 0) & (top[rows] >= 0)
+    discounts = 1 / np.log2(np.arange(k) + 2)
+    ideal = np.cumsum(discounts)[np.minimum(wanted[rows], k) - 1]
+    return float((hits.sum(axis=1) / wanted[rows]).mean()), float((hits @ discounts / ideal).mean())
+
+
+def lists_of(table: Any, users: np.ndarray, k: int) -> np.ndarray:
+    """(users, k) items from a table of recommendations, whose ids are numbers. `users` is sorted."""
+    top = np.full((len(users), k), -1)
+    top[np.searchsorted(users, table["user"]), np.asarray(table["rank"]) - 1] = table["item"]
+    return top
+
+
 @dataclass
 class Task:
     train: MultiplexGraph
@@ -65,13 +84,7 @@ class Task:
 
     def scores(self, top: np.ndarray, test: sp.csr_array | None = None) -> tuple[float, float]:
         """Recall and NDCG of lists (users, k), over the users that have a test pair."""
-        test = self.test if test is None else test
-        wanted = np.diff(test.indptr)
-        users = np.flatnonzero(wanted)
-        hits = test[users[:, None], top[users].clip(0)].toarray() * (top[users] >= 0)
-        discounts = 1 / np.log2(np.arange(self.k) + 2)
-        ideal = np.cumsum(discounts)[np.minimum(wanted[users], self.k) - 1]
-        return float((hits.sum(axis=1) / wanted[users]).mean()), float((hits @ discounts / ideal).mean())
+        return list_scores(top, self.test if test is None else test)
 
 
 def task_of(folder: Path, name: str, seed: int) -> Task:

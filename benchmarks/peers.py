@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -10,6 +11,7 @@ import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import Task
+from benchmarks.tables import timed
 from dualhgcn_np import MultiplexGraph
 from dualhgcn_np.embedding.validation import wanted_edges
 
@@ -30,9 +32,8 @@ def funnel(task: Task) -> Iterator[Scorer]:
     if task.target is None:
         return
     done = wanted_edges(task.train, task.target)
-    others = sorted(
-        (m for m in task.train.matrices if m is not done), key=lambda m: (m * done).sum() / m.sum()
-    )
+    others = [m for name, m in zip(task.train.types, task.train.matrices, strict=True) if name != task.target]
+    others.sort(key=lambda m: (m * done).sum() / m.sum())
     strength = sum(2**place * touched for place, touched in enumerate(others))
     for prior in (1, 20):
         conversion = done.sum(axis=0) / (task.train.pairs.sum(axis=0) + prior)
@@ -56,29 +57,53 @@ def diffusion(task: Task) -> Iterator[Scorer]:
         yield scorer
 
 
-def ease(task: Task) -> Iterator[Scorer]:
+def ease_weights(pairs: Any, ridge: float) -> np.ndarray:
     """Steck, 2019. It inverts an items × items matrix, so it is left out for large catalogues."""
+    gram = (pairs.T @ pairs + ridge * sp.eye_array(pairs.shape[1], dtype=np.float32)).toarray()
+    weights = scipy.linalg.inv(gram, overwrite_a=True)
+    weights = np.ascontiguousarray(weights / -np.diag(weights))
+    np.fill_diagonal(weights, 0)
+    return weights
+
+
+def ease(task: Task) -> Iterator[Scorer]:
     pairs = task.train.pairs
     for ridge in (30, 300) if pairs.shape[1] <= EASE_MAX_ITEMS else ():
-        gram = (pairs.T @ pairs + ridge * sp.eye_array(pairs.shape[1], dtype=np.float32)).toarray()
-        weights = scipy.linalg.inv(gram, overwrite_a=True)
-        weights = np.ascontiguousarray(weights / -np.diag(weights))
-        np.fill_diagonal(weights, 0)
+        weights = ease_weights(pairs, ridge)
         yield lambda users, weights=weights: pairs[users] @ weights
 
 
-def fit_als(graph: MultiplexGraph, width: int, ridge: float, alpha: float, iterations: int = 15):
+def event_counts(graph: MultiplexGraph, weights: np.ndarray | None = None) -> sp.csr_matrix:
+    """(users, items): the number of each pair's events, or the sum of their weights."""
+    weights = np.ones(graph.n_events) if weights is None else weights
+    where = graph.events.users, graph.events.items
+    return sp.csr_matrix((weights, where), (graph.n_users, graph.n_items), np.float32)
+
+
+def fit_als(
+    counts: sp.csr_matrix, width: int = 64, ridge: float = 30, alpha: float = 10, iterations: int = 15
+):
     from implicit.als import AlternatingLeastSquares
 
     with threadpool_limits(1, "blas"):
         model = AlternatingLeastSquares(width, ridge, alpha, iterations=iterations, random_state=0)
-        model.fit(sp.csr_matrix(sum(graph.matrices)), show_progress=False)
+        model.fit(counts, show_progress=False)
     return model
+
+
+def als_lists(model: Any, counts: sp.csr_matrix, users: np.ndarray, k: int = 10) -> tuple[np.ndarray, float]:
+    """implicit's own batch lists and their seconds, with BLAS on one thread or all, whichever is quicker."""
+
+    def run(threads: int | None, users: np.ndarray) -> tuple[np.ndarray, float]:
+        with threadpool_limits(threads, "blas"):
+            return timed(lambda: model.recommend(users, counts[users], N=k)[0])
+
+    return run(min((None, 1), key=lambda threads: run(threads, users[:1000])[1]), users)
 
 
 def als(task: Task, grid: Iterable[tuple[int, int, int]] = ALS_GRID) -> Iterator[Scorer]:
     for settings in grid:
-        model = fit_als(task.train, *settings)
+        model = fit_als(event_counts(task.train), *settings)
         yield lambda users, model=model: model.user_factors[users] @ model.item_factors.T
 
 

@@ -38,10 +38,19 @@ def dualhgcn(*words: Any, **environment: str) -> tuple[float, float]:
     return python("-m", "dualhgcn_np", *words, **environment)
 
 
-def write_edges(graph: MultiplexGraph, path: Path) -> Path:
-    """As CSV, in a shuffled order."""
-    order = np.random.default_rng(0).permutation(graph.n_edges)
-    users, items = np.hstack([matrix.nonzero() for matrix in graph.matrices])[:, order]
-    types = np.repeat(np.array(graph.types, object), [matrix.nnz for matrix in graph.matrices])[order]
-    write_table({"user": graph.user_ids[users], "item": graph.item_ids[items], "type": types}, path)
+def event_table(graph: MultiplexGraph) -> dict[str, np.ndarray]:
+    """A row for each event: in the order of time, as a log has them, or else shuffled."""
+    times = graph.events.times
+    order = np.random.default_rng(0).permutation(graph.n_events) if times is None else np.argsort(times)
+    events = graph.events.take(order)
+    table = {
+        "user": graph.user_ids[events.users],
+        "item": graph.item_ids[events.items],
+        "type": np.array(graph.types, object)[events.types],
+    }
+    return table if times is None else table | {"time": events.times.astype(np.int64)}
+
+
+def write_events(graph: MultiplexGraph, path: Path) -> Path:
+    write_table(event_table(graph), path)
     return path

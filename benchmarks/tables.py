@@ -28,3 +28,7 @@ def median_seconds(job: Callable[[], Any], repeats: int = 5) -> float:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
+
+
+def geometric_mean(values: Any) -> float:
+    return float(np.exp(np.mean(np.log(values))))

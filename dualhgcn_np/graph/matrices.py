@@ -58,15 +58,6 @@ def from_keys(keys: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
     return ones_csr(np.subtract(keys, rows, out=rows), indptr, shape)
 
 
-def union(matrices: tuple[sp.csr_array, ...]) -> sp.csr_array:
-    """The pairs that have an entry in any of the matrices."""
-    if len(matrices) == 1:
-        return matrices[0]
-    half = len(matrices) // 2  # halving merges each entry log(types) times
-    total = union(matrices[:half]) + union(matrices[half:])
-    return ones_csr(total.indices, total.indptr, total.shape)
-
-
 def canonical(matrix: Any, name: str) -> sp.csr_array:
     """An edge for each stored value that is not zero, from any SciPy format. The input is left as it was."""
     if not (sp.issparse(matrix) or isinstance(matrix, np.ndarray)) or matrix.ndim != 2:
