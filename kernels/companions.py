@@ -13,7 +13,7 @@ ITEMS_PER_BLOCK = 16
 
 
 class Timeline(NamedTuple):
-    """Events by user and time. `moments` rises by 1 from one time to the next, and by far more between users."""
+    """Events by user and time. `moments` rises by 1 at each new time, and by far more at each new user."""
 
     items: np.ndarray
     moments: np.ndarray
@@ -34,7 +34,7 @@ class Window(NamedTuple):
 
 
 class Companions(NamedTuple):
-    """Source n fills items[starts[n] : starts[n + 1]], with −1 where it has too few, and those rows of `sums`."""
+    """Source n fills the rows starts[n] : starts[n + 1] of `items` and `sums`. An empty place is −1."""
 
     starts: np.ndarray
     items: np.ndarray

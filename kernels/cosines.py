@@ -26,9 +26,9 @@ class Compared(NamedTuple):
 def compare_items(
     query: int, worker: int, own: State, groups: int, vectors: Compared, marks: Marks, out: State
 ) -> None:
-    """With c a candidate's cosine to each other item of `own`, and w that item's weight in a group, its row gets
+    """Let c be a candidate's cosine to each other item of `own`, and w that item's weight in a group.
 
-    Σ w·exp(SHARPNESS·c) for each of the `groups`; max(0, w·c) for each; and its dot product with the query.
+    Its row gets Σ w·exp(SHARPNESS·c) for each group, max(0, w·c) for each, and its product with the query.
     """
     first, last, items = at(out.nodes.starts, query), at(out.nodes.stops, query), out.nodes.values
     directions, places, depth = vectors.directions, marks.places[worker], vectors.directions.shape[1]

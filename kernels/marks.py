@@ -1,4 +1,4 @@
-"""Scratch space with a number for every node, all zeros between uses, and the steps that several kernels share."""
+"""Scratch space with a number for every node, and the steps on it that several kernels share."""
 
 import threading
 from typing import NamedTuple
@@ -95,10 +95,10 @@ def number_nodes(places: np.ndarray, nodes: np.ndarray, start: int, stop: int, o
 def sift_lists(
     row: int, worker: int, lists: np.ndarray, banned: Spans, groups: Spans, limits: np.ndarray, marks: Marks
 ) -> None:
-    """From left to right, sets to −1 each item that repeats, is `banned`, or would overfill one of its groups.
+    """From left to right, sets to −1 each item that repeats, is `banned`, or would overfill a group.
 
-    Item i is in the groups of its span, if there are `limits`. Group g takes limits[g] items, and has the mark
-    after all the items' marks.
+    Item i is in the groups of its span, if there are `limits`. Group g takes limits[g] items, which are
+    counted in the marks after the items' own.
     """
     places, items, first_group = marks.places[worker], lists[row], len(groups.starts)
     number_nodes(places, banned.values, at(banned.starts, row), at(banned.stops, row), True)

@@ -21,7 +21,7 @@ class Runs(NamedTuple):
 
 
 class Order(NamedTuple):
-    """For each event, how many of its run are later, and its flags. For each pair, its bits and last event."""
+    """Of each event: how many of its run are later, and its flags. Of each pair: its bits and last event."""
 
     later: np.ndarray
     flags: np.ndarray

@@ -27,7 +27,7 @@ class Edges(NamedTuple):
 
 
 class Step(NamedTuple):
-    """Along the first `most[query]` of each node's `edges`, each weighed by low[label % 256] ⊙ high[label // 256]."""
+    """Along the first most[query] `edges` of a node. An edge weighs low[label % 256] ⊙ high[label // 256]."""
 
     edges: Edges
     most: np.ndarray

@@ -17,7 +17,7 @@ PAIRS_PER_BATCH = 1 << 22
 
 
 class Audience:
-    """The ranker gives the item's share of what a user takes, so a user's log activity is added to its score."""
+    """The ranker gives the item's share of what a user takes, so the user's log activity is added."""
 
     def __init__(self, server: Server) -> None:
         self.server, profiles = server, server.history.profiles

@@ -1,4 +1,4 @@
-"""What lists are for: which types count, and how far ahead they look. It is fixed when a ranker is trained."""
+"""What lists are for: which types count, and how far ahead they look. A fit fixes it."""
 
 import math
 from dataclasses import dataclass

@@ -48,7 +48,7 @@ class Queries:
         )
 
     def once(self, compute: Callable[["Queries"], Any]) -> Any:
-        """compute(self), kept for the next caller: a block often needs the same to propose and to describe."""
+        """compute(self), kept: a block often needs the same to propose and to describe."""
         if compute not in self._memo:
             self._memo[compute] = compute(self)
         return self._memo[compute]
@@ -122,7 +122,7 @@ class History:
 
     @lazy
     def demand(self) -> np.ndarray:
-        """For each item, its wanted pairs, which with a clock fade: what sells now, and not what sold ever."""
+        """Each item's wanted pairs. With a clock they fade: what sells now, and not what sold ever."""
         profiles = self.profiles
         weights = (profiles.bits & WANTED > 0).astype(float)
         if self.goal.clocked:

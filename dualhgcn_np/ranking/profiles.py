@@ -78,7 +78,7 @@ class Profiles:
     """A pair that has an avoided type loses its other events, since none of them counts as liking.
 
     For each event:
-        traits (4, events): age; log(age); log(1 + the user's later events); log(amount / the usual), within ±2.
+        traits (4, events): age; log(age); log(1 + later); log(amount / the usual one), within ±2.
         later, flags: see `order_events`.
     For each entry of `graph.pairs`:
         bits, had, avoided: its types' bits; whether one is wanted; whether one is avoided.

@@ -120,7 +120,7 @@ class Recommender(Estimator):
         return self._adopt(embedding, self._goal, self._weights)
 
     def forget(self, users: Any = None, items: Any = None) -> Self:
-        """Remove these nodes' ids, events, attributes and vectors. Learned weights stay until the next fit."""
+        """Remove these nodes' ids, events, attributes and vectors. Learned weights stay as they are."""
         self._check_fitted()
         graph, kept = self.graph_, []
         if users is None and items is None:
@@ -223,7 +223,7 @@ class Recommender(Estimator):
         forbidden: Any = None,
         keep_seen: bool = False,
     ) -> Table:
-        """Each item's audience: the columns item, user, rank and score. `allowed` and `forbidden` are users."""
+        """Each item's audience: the columns item, user, rank and score. The filters name users."""
         with self._threads():
             graph = self.graph_
             asked, mask = (
@@ -270,7 +270,7 @@ class Recommender(Estimator):
         return TypePredictor(self.graph_, self.embedding_.fitted().seed)
 
     def predict_types(self, users: Any, items: Any) -> Table:
-        """The columns user, item, type and probability: that a pair has each type, given that it is joined."""
+        """The columns user, item, type and probability: that a pair has a type, given that it is joined."""
         from dualhgcn_np.type_prediction import predict_types
 
         with self._threads():
@@ -296,7 +296,7 @@ class Recommender(Estimator):
             return self.embedding_.similar_items(item, k, allowed=allowed, forbidden=forbidden)
 
     def save(self, path: Any) -> None:
-        """Write one file that `load` opens, to a path or an open binary file. An old file stays whole till then."""
+        """Write what `load` opens, to a path or an open binary file. An old file stays whole till then."""
         self._check_fitted()
         fit, (header, arrays) = self.embedding_.fitted(), ranker_contents(self._goal, self._weights)
         write_archive(path, {"kind": "Recommender", **header, **fit_header(fit)}, fit_arrays(fit) | arrays)

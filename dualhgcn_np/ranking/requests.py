@@ -1,4 +1,4 @@
-"""Who a request is about: ids, a visit's events, or attributes, turned into queries; and its answer as a table."""
+"""From a request's ids, events or attributes to queries, and from lists to a table."""
 
 from typing import Any
 

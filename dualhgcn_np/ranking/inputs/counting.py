@@ -19,7 +19,8 @@ from dualhgcn_np.ranking.profiles import HAD, Profiles
 class Count(NamedTuple):
     """Over the events whose type has one of `bits` and that have `flag`, the sum, or the `largest`, of
 
-        ½^(age / half_life) · age^age_power · (1 + later)^−recency · amount^amount_power · promise^promise_power
+        ½^(age / half_life) · age^age_power · (1 + later)^−recency
+        · amount^amount_power · promise^promise_power
 
     where `later` counts the user's later events. As an input it is log(1 + that / floor).
     """
@@ -48,7 +49,7 @@ def conversions(goal: Goal) -> dict[str, Count]:
 def channel_table(columns: Sequence[np.ndarray | Sequence[float]], fill: float = 0.0) -> np.ndarray:
     """(rows, CHANNELS) as kernels take it, with `fill` in the channels that are not in use."""
     table = aligned_zeros((len(columns[0]), CHANNELS), np.float32)
-    table[:, : len(columns)], table[:, len(columns) :] = np.transpose(columns), fill
+    table[:, : len(columns)], table[:, len(columns) :] = np.array(columns).T, fill
     return table
 
 

@@ -1,4 +1,4 @@
-"""How an item is doing: its popularity, its trend at several half-lives, its age, and how often it is taken again."""
+"""How an item is doing: its popularity, its trend at several half-lives, its age, and its repeats."""
 
 import numpy as np
 

@@ -41,7 +41,7 @@ EVIDENCE = 3  # of the first channels, the total weight is an input too: it says
 class Channel(NamedTuple):
     """A neighbour v weighs (degree(v)^−user_power · Σⱼ degree(j)^−item_power · ownⱼ)^sharpness.
 
-    The sum is over the items j that v shares with the user, and ownⱼ = (1 + the user's later events)^−recency.
+    The sum is over the items j that v shares with the user. ownⱼ = (1 + the user's later events)^−recency.
     The input is the weighted share of the neighbours who have the item, each counted
     ½^(age / half_life) · weight^weight_power times. `bits` limits each of the three steps to some types.
     """

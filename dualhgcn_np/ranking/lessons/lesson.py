@@ -47,7 +47,7 @@ class Student:
     def study(
         self, graph: MultiplexGraph, hidden: sp.csr_array | None = None, epochs: int | None = None
     ) -> Fit:
-        """Trains on. The first time it trains from scratch, validated on `hidden` or else on a part of `graph`."""
+        """Trains on; at first from scratch, validated on `hidden` or else on a part of `graph`."""
         if self.fit is not None:
             self.fit = self.fitter.resume(self.fit, graph, epochs)
         else:  # not even the settings' sizes may come from later events
