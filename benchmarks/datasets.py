@@ -82,6 +82,11 @@ class Task:
     k: int
     target: str | None = None
 
+    @property
+    def seen(self) -> sp.csr_array:
+        """The pairs that lists leave out."""
+        return self.train.pairs_of(self.train.type_mask(self.target))
+
     def scores(self, top: np.ndarray, test: sp.csr_array | None = None) -> tuple[float, float]:
         """Recall and NDCG of lists (users, k), over the users that have a test pair."""
         return list_scores(top, self.test if test is None else test)

@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 from benchmarks.datasets import Task
 from benchmarks.tables import timed
 from dualhgcn_np import MultiplexGraph
-from dualhgcn_np.embedding.validation import wanted_edges
 
 EASE_MAX_ITEMS = 13_000
 ALS_GRID = (32, 30, 30), (128, 30, 10), (128, 100, 30), (128, 30, 3)  # width, ridge, alpha
@@ -23,7 +22,7 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 
 
 def popularity(task: Task) -> Iterator[Scorer]:
-    counts = wanted_edges(task.train, task.target).sum(axis=0)
+    counts = task.seen.sum(axis=0)
     yield lambda users: np.tile(counts, (len(users), 1))
 
 
@@ -31,7 +30,7 @@ def funnel(task: Task) -> Iterator[Scorer]:
     """With a target: what the user has touched, the strongest type first, then by the item's conversion."""
     if task.target is None:
         return
-    done = wanted_edges(task.train, task.target)
+    done = task.seen
     others = [m for name, m in zip(task.train.types, task.train.matrices, strict=True) if name != task.target]
     others.sort(key=lambda m: (m * done).sum() / m.sum())
     strength = sum(2**place * touched for place, touched in enumerate(others))
@@ -112,7 +111,7 @@ PEERS = popularity, funnel, diffusion, ease, als
 
 def top_items(task: Task, scorer: Scorer) -> np.ndarray:
     """Ties go to the lower item."""
-    seen = wanted_edges(task.train, task.target)
+    seen = task.seen
     top = np.full((seen.shape[0], task.k), -1)
     for users in np.array_split(np.arange(len(top)), len(top) // 256 + 1):
         scores = np.array(scorer(users), np.float32, order="C")

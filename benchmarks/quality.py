@@ -11,7 +11,6 @@ from benchmarks.tables import geometric_mean, header, row, timed
 from benchmarks.warming import warm_up
 from dualhgcn_np import DualHGCN, MultiplexGraph, Recommender
 from dualhgcn_np.embedding.search import DotProductIndex
-from dualhgcn_np.embedding.validation import wanted_edges
 
 SAME_WIDTH = "als, width 64"
 
@@ -22,7 +21,7 @@ def fitted(task: Task, seed: int, without: tuple[str, ...] = ()) -> tuple[Recomm
 
 
 def by_dot_product(task: Task, model: DualHGCN) -> np.ndarray:
-    seen = wanted_edges(task.train, task.target)
+    seen = task.seen
     return DotProductIndex(model.item_embeddings_).top(model.user_embeddings_, task.k, seen)[0]
 
 

@@ -13,7 +13,6 @@ from benchmarks.quality import by_dot_product
 from benchmarks.tables import duration, header, median_seconds, row, timed
 from benchmarks.warming import warm_up
 from dualhgcn_np import DualHGCN, Recommender, load
-from dualhgcn_np.embedding.validation import wanted_edges
 
 REQUESTS = 1000
 
@@ -36,7 +35,7 @@ def one_user(folder: Path, name: str) -> None:
 
 
 def beside_als(task: Task) -> None:
-    seen, users = sp.csr_matrix(wanted_edges(task.train, task.target)), np.arange(task.train.n_users)
+    seen, users = sp.csr_matrix(task.seen), np.arange(task.train.n_users)
     counts = peers.event_counts(task.train)
 
     def als_run(settings: tuple[int, int, int], iterations: int) -> tuple[float, float, float]:
