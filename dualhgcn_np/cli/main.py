@@ -29,6 +29,7 @@ COMMANDS = {
     "evaluate": "measure the model beside baselines",
     "gradcheck": "check the model's gradients",
     "vectors": "export reference activations and gradients",
+    "compile": "compile every kernel now, as for a container image",
 }
 
 
