@@ -7,7 +7,7 @@ from benchmarks import datasets
 from benchmarks.epoch import our_epoch
 from benchmarks.tables import header, median_seconds, row
 from benchmarks.work import paper_work
-from dualhgcn_np.embedding.settings import PAPER
+from dualhgcn_np.embedding.paper.settings import PAPER
 from dualhgcn_np.kernels.dense import add_product, store_tile
 from dualhgcn_np.kernels.vectors import LANES, aligned_zeros, load, splat, store
 
@@ -46,7 +46,7 @@ def main() -> None:
     header("Dataset", "Dense, ms", "Row fetches, ms", "Epoch, ms", "Share of the limit")
     for name in arguments.datasets:
         graph = datasets.graph_of(datasets.rows_of(arguments.data, name))
-        work, seconds = paper_work(graph, PAPER), min(our_epoch(graph, 30, 2) for _ in range(3))
+        work, seconds = paper_work(graph, PAPER, twins=True), min(our_epoch(graph, 30, 2) for _ in range(3))
         dense, fetches = work.multiply_adds / (2 * rate), 4 * work.fetched / (2 * cache)
         row(
             name,

@@ -1,6 +1,9 @@
-"""The cost for each unit of work on inputs that nothing was tuned to, against a plain generated shop's."""
+"""The cost for each unit of work on inputs that nothing was tuned to, against a plain generated shop's.
 
-from unittest import mock
+Arguments choose among the inputs, as in `python -m benchmarks.shapes 'width 16'`.
+"""
+
+import sys
 
 import numpy as np
 
@@ -9,7 +12,6 @@ from benchmarks.tables import header, median_seconds, row
 from benchmarks.work import default_work, paper_work
 from dualhgcn_np import DualHGCN, MultiplexGraph, Recommender
 from dualhgcn_np.data.synthetic import generate_shop
-from dualhgcn_np.ranking import crossfit
 
 USERS, ITEMS, EDGES = 8_000, 4_000, 150_000
 
@@ -43,8 +45,7 @@ def costs(graph: MultiplexGraph, settings: dict) -> list[float]:
     for preset, work in (("paper", paper_work), ("default", default_work)):
         model = DualHGCN(preset=preset, init="svd", epochs=12, random_state=0, **settings).fit(graph)
         results.append(np.median(model.history_["seconds"]) / work(graph, model.settings_).units)
-    with mock.patch.object(crossfit, "LISTS", 500):  # only the serving is timed
-        recommender = Recommender(DualHGCN(epochs=1, **settings), random_state=0).fit(graph)
+    recommender = Recommender(DualHGCN(epochs=1, **settings), random_state=0).fit(graph)
     return [*results, median_seconds(recommender.recommend, 2) / graph.n_users]
 
 
@@ -52,8 +53,8 @@ def main() -> None:
     header("Input", "Paper's epoch", "Default epoch", "Lists")
     inputs = cases()
     plain = inputs.pop("plain")
-    for name, case in inputs.items():
-        ratios = np.median([np.divide(costs(*case), costs(*plain)) for _ in range(3)], axis=0)
+    for name in sys.argv[1:] or inputs:
+        ratios = np.median([np.divide(costs(*inputs[name]), costs(*plain)) for _ in range(3)], axis=0)
         row(name, *(f"{ratio:.1f}×" for ratio in ratios))
 
 

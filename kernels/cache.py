@@ -17,11 +17,12 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, compiler, serialize, types
+from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 _CHECKSUM = hashlib.sha256().digest_size
+unsaved: list[str] = []  # the kernels that this process compiled and could write nowhere
 
 
 def folders() -> list[Path]:
@@ -41,9 +42,7 @@ def source_digest(module: str) -> str:
 
 def _spelled(argument: Any) -> Any:
     """A type with the names of its fields, which Numba's own spelling leaves out."""
-    if isinstance(argument, types.BaseTuple):
-        return str(argument), getattr(argument, "fields", ()), [_spelled(member) for member in argument]
-    return str(argument)
+    return str(argument), getattr(argument, "fields", ()), [*map(_spelled, getattr(argument, "types", ()))]
 
 
 @cache
@@ -88,3 +87,4 @@ class KernelCache(caching.NullCache):
             except OSError:
                 with suppress(OSError):
                     draft.unlink()
+        unsaved.append(self.name)

@@ -57,7 +57,7 @@ class _Helper(CPUDispatcher):
 def kernel(function: Any) -> Any:
     module = function.__module__.rpartition(".")[2]
     function.__qualname__ = f"{module}_{function.__name__}_{source_digest(module)}"
-    dispatcher = _Kernel(function, targetoptions=_OPTIONS, pipeline_class=Pipeline)
+    dispatcher: Any = _Kernel(function, targetoptions=_OPTIONS, pipeline_class=Pipeline)
     dispatcher._cache = KernelCache(function.__qualname__)
     return dispatcher
 

@@ -30,14 +30,14 @@ def _start_of(typing: Any, matrix: Any, row: Any) -> Any:
 
 def fetch_next(context: Any, builder: Any, queue: Any, steps: Any) -> Callable[[Any], None]:
     """For intrinsics: takes `steps` addresses off `queue` (type, value). The result fetches the nth."""
-    head, end = (address(context, builder, *queue, [steps.type(i)]) for i in (0, 1))
-    first, last = builder.load(head), builder.load(end)
+    head = address(context, builder, queue[0], queue[1], [steps.type(0)])
+    first, last = builder.load(head), builder.load(builder.gep(head, [steps.type(1)]))
     builder.store(builder.add(first, steps), head)
 
     def fetch(step: Any) -> None:
         place = builder.add(first, step)
         place = builder.select(builder.icmp_signed("<", place, last), place, last)
-        line = builder.load(address(context, builder, *queue, [place]))
+        line = builder.load(builder.gep(head, [place]))
         fetch_line(builder, builder.inttoptr(line, cgutils.voidptr_t), level=2)
 
     return fetch

@@ -35,7 +35,9 @@ def _tile_product(transposed: bool) -> Any:
         vector = context.get_value_type(vector_of(signature.args[0]))
 
         def vector_at(matrix: Any, i: Any) -> Any:
-            return builder.bitcast(address(context, builder, *matrix, [i, column]), vector.as_pointer())
+            return builder.bitcast(
+                address(context, builder, matrix[0], matrix[1], [i, column]), vector.as_pointer()
+            )
 
         rows = [builder.add(row, row.type(i)) for i in range(_HEIGHT)]
         rows = [builder.select(builder.icmp_signed("<", i, last), i, last) for i in rows]

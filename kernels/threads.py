@@ -93,7 +93,7 @@ def _job_starts(started: np.ndarray, last_job: int) -> bool:
 
 
 @kernel
-def _await_job(started: np.ndarray, last_job: int) -> bool:
+def await_job(started: np.ndarray, last_job: int) -> bool:
     return _job_starts(started, last_job)
 
 
@@ -174,7 +174,7 @@ class _Pool:
         """Help with the current job, if any, and say whether another has started."""
         job, last_started = self.job, int(self.started[0])
         if job is None or job[0] > last_started:
-            return _await_job(self.started, last_started) or self.job is not None  # it may be compiling
+            return await_job(self.started, last_started) or self.job is not None  # it may be compiling
         number, n_workers, work, arguments = job
         return worker < n_workers and work(worker, number, self.started, *arguments)
 

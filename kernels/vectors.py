@@ -64,9 +64,8 @@ class _NarrowArray(types.Array):
     """An array of which vectors cover only half as many columns: see `narrowed`."""
 
     def __init__(self, dtype: Any, ndim: int, layout: str, readonly: bool = False) -> None:
-        super().__init__(
-            dtype, ndim, layout, readonly, name=f"narrow({dtype}, {ndim}d, {layout}, {readonly})"
-        )
+        super().__init__(dtype, ndim, layout, readonly)  # type: ignore[call-overload]
+        self.name = f"narrow {self.name}"
 
     def copy(self, dtype: Any = None, ndim: Any = None, layout: Any = None, readonly: Any = None) -> Any:
         ndim, readonly = (
@@ -89,8 +88,10 @@ def narrowed(typing: Any, arguments: Any) -> Any:
     """The same tuple, with its matrices marked so that their vectors leave out the padding of narrow rows."""
 
     def marked(value: Any) -> Any:
-        if isinstance(value, types.BaseTuple):
-            return types.BaseTuple.from_types([*map(marked, value)], getattr(value, "instance_class", None))
+        if hasattr(value, "types"):  # a tuple
+            return types.BaseTuple.from_types(
+                [*map(marked, value.types)], getattr(value, "instance_class", None)
+            )
         if isinstance(value, types.Array) and value.ndim > 1 and isinstance(value.dtype, types.Float):
             return _NarrowArray(value.dtype, value.ndim, value.layout, not value.mutable)
         return value

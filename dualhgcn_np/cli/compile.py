@@ -1,9 +1,10 @@
 """`dualhgcn compile`: compiles every kernel ahead of its first use, by running a tiny job of each sort."""
 
 import argparse
-import io
+import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.clock import NEXT
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels import cache
+from dualhgcn_np.kernels.threads import await_job
 from dualhgcn_np.loading import load
 from dualhgcn_np.ranking.recommender import Recommender
 
@@ -25,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     started = time.perf_counter()
+    await_job(np.ones(1, np.int64), 0)  # no job would reach it on a machine with one core
     for model in _tiny_models(arguments.dtype):
         _serve(model)
     if cache.unsaved:
@@ -37,28 +40,31 @@ def _tiny_models(dtype: str) -> Iterator[Recommender]:
     shop = generate_shop(users=120, items=60, edges=1500)
     users, items, types = shop.events[:3]
     untimed = MultiplexGraph.from_edges(users, items, np.array(shop.types)[types])
-    described = shop.with_attributes(*((ids, np.eye(3)[np.arange(len(ids)) % 3]) for ids in (shop.user_ids, shop.item_ids)))
+    described = shop.with_attributes(
+        *((ids, np.eye(3)[np.arange(len(ids)) % 3]) for ids in (shop.user_ids, shop.item_ids))
+    )
     for graph, settings in (
-        (described, {}),
+        (described, {"target": "buy"}),
         (untimed, {}),
         (shop, {"horizon": NEXT}),
         (shop, {"preset": "paper"}),
         (shop, {"preset": "paper", "dim": 4}),  # narrow rows have kernels of their own
     ):
-        embedding = DualHGCN(epochs=2, dtype=dtype, target="buy", **settings)  # type: ignore[arg-type]
+        embedding = DualHGCN(epochs=2, dtype=dtype, **settings)
         yield Recommender(embedding, ranker="preset" not in settings, random_state=0).fit(graph)
 
 
 def _serve(trained: Recommender) -> None:
-    trained.save(file := io.BytesIO())
-    file.seek(0)
-    model = load(file)
+    with tempfile.TemporaryDirectory() as folder:
+        trained.save(path := Path(folder, "model.npz"))
+        model = load(path)
     assert isinstance(model, Recommender)
-    user, item = model.user_ids_[0], model.item_ids_[0]
+    user, item = model.graph_.user_ids[0], model.graph_.item_ids[0]
     model.recommend()
     model.recommend_users(item)
     model.related_items(item)
     model.similar_items(item)
     model.score_pairs([user], [item])
     model.predict_types([user], [item])
-    model.explain(user, item)
+    if model.embedding_.fitted().linear:
+        model.explain(user, item)

@@ -35,6 +35,7 @@ PAIR = Pair(np.array([3, 1]), np.array([9.0, 2.5]))
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "folders", lambda: [tmp_path / "first", tmp_path / "second"])
+    monkeypatch.setattr(cache, "unsaved", [])
     return tmp_path
 
 
@@ -61,6 +62,7 @@ def test_with_no_folder_each_process_compiles(folder):
     (folder / "first").touch()
     (folder / "second").touch()
     assert [compiles(), compiles()] == [True, True]
+    assert len(cache.unsaved) == 2
 
 
 @inline
