@@ -7,12 +7,13 @@ import numpy as np
 
 from dualhgcn_np.kernels.topk import QUERIES_PER_BLOCK, Best, Panels, Spans, top_dot_products
 from dualhgcn_np.kernels.vectors import LANES, aligned_zeros, padded
+from dualhgcn_np.lazy import lazy
 
 _PRODUCTS_PER_CALL = 2**34  # multiply-adds; Ctrl-C is only noticed between calls
 
 
 class DotProductIndex:
-    """Holds `targets` (m, d) packed for the search, or only those whose positions `order` lists."""
+    """Holds `targets` (m, d) packed for the search, which meets those of `order`, in that order."""
 
     def __init__(self, targets: np.ndarray, order: np.ndarray | None = None) -> None:
         if order is None:  # long vectors tend to win, and meeting them first spares most updates of the heap
@@ -56,17 +57,27 @@ class DotProductIndex:
             )
         return positions, scores
 
+    @lazy
+    def _places(self) -> np.ndarray:
+        """Where each target stands in the order, or −1."""
+        places = np.full(len(self._targets), -1)
+        places[self._order] = np.arange(len(self._order))
+        return places
+
     def _narrowed(self, allowed: np.ndarray | None, reach: int | None, n_queries: int) -> Panels:
-        """Filters by label, and packs the targets anew only where many queries repay it."""
+        """Filters by label, or packs the allowed targets anew where they are so thinly spread that it pays."""
         values, labels, searched = self._panels
+        reach = len(self._order) if reach is None else reach
         if allowed is None:
-            return Panels(values, labels, searched[: None if reach is None else reach // LANES])
-        places = np.flatnonzero(allowed[self._order])[:reach]
-        if n_queries >= QUERIES_PER_BLOCK and len(places) and places[-1] > 2 * len(places):
-            return DotProductIndex(self._targets, self._order[places])._panels
-        labels = np.full_like(labels, -1)
-        labels.reshape(-1)[places] = self._order[places]
-        return Panels(values, labels, np.flatnonzero(labels.max(axis=1, initial=-1) >= 0))
+            return Panels(values, labels, searched[: math.ceil(reach / LANES)])
+        count = np.count_nonzero(allowed)
+        if count * (2 if n_queries >= QUERIES_PER_BLOCK else 4) < len(allowed):
+            places = np.sort(self._places[np.flatnonzero(allowed)])
+            return DotProductIndex(self._targets, self._order[places[places >= 0][:reach]])._panels
+        labels = labels[: math.ceil(min(reach + len(allowed) - count, 4 * reach) / LANES)]
+        kept = allowed[labels] & (labels >= 0)
+        last = np.searchsorted(np.cumsum(kept.sum(axis=1)), reach)
+        return Panels(values, np.where(kept, labels, np.int32(-1)), searched[: min(last + 1, len(labels))])
 
 
 def _spans(excluded: Any, n: int) -> Spans:

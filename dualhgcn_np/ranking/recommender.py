@@ -332,5 +332,6 @@ class Recommender(Estimator):
 
 def _length(k: Any, n_members: int, n_lists: int) -> int:
     k = min(checked("k", k), n_members)
-    require_memory(50.0 * n_lists * k, f"{n_lists:,} lists of {k:,}")
+    if n_lists * k > 1_000_000:  # asking the system takes as long as one list does
+        require_memory(50.0 * n_lists * k, f"{n_lists:,} lists of {k:,}")
     return int(k)
