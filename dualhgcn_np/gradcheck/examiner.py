@@ -96,7 +96,7 @@ class Examiner:
             clear = again.outcome == "differs" and again.mismatch > 10 * min(
                 again.tolerance, beside.tolerance
             )
-            if clear and self._slopes_add_up(again):
+            if clear and self._slopes_add_up(again) and not _outran(again):
                 self.only_here = beside.outcome == "agrees" and again.mismatch > 10 * beside.tolerance
                 return again
         elif beside.outcome == "differs":
@@ -157,6 +157,18 @@ class Examiner:
 
 def _judge(line: Line, stop_at_kinks: bool) -> Verdict:
     return walk(line, stop_at_kinks) or sweep(line, stop_at_kinks)
+
+
+def _outran(verdict: Verdict) -> bool:
+    """Whether the step went far past the patch where the claim holds, as when a faint unit dies."""
+    line, step = verdict.line, verdict.line.central(verdict.rung).step
+
+    def claims(t: float) -> np.ndarray:
+        points = (line.point.moved_to(line.point.x + each * line.direction) for each in (t, -t))
+        return np.array([point.gradient @ line.direction for point in points])
+
+    near, far = claims(max(1e-6 * step, 1e-13)) - line.claim, claims(step / 2).mean() - verdict.slope
+    return bool(max(*np.abs(near), abs(far)) < verdict.mismatch / 2)
 
 
 def _straight(line: Line, distance: float, steepness: float) -> bool:

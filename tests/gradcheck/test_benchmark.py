@@ -56,6 +56,10 @@ def test_the_hard_but_correct_models_pass(name):
     assert_gradients(*model_problem(12, **CORRECT_MODELS[name]), random_state=12)
 
 
+def test_a_unit_that_dies_within_rounding_is_no_bug():
+    assert_gradients(*model_problem(3, regime="tiny weights"), random_state=3)
+
+
 @pytest.mark.parametrize("fast_mode", [False, True])
 def test_recorded_verdicts_are_pytorchs_own(fast_mode):
     pytest.importorskip("torch")
