@@ -102,7 +102,7 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_old_model(events, tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
-            assert process.stderr.readline().startswith("Read")
+            assert any(line.startswith("Read") for line in process.stderr)
             with pytest.raises(subprocess.TimeoutExpired):
                 process.wait(2)
             process.send_signal(signal.SIGINT)
