@@ -9,6 +9,7 @@ import numpy as np
 from dualhgcn_np.embedding.features import unit_rows
 from dualhgcn_np.embedding.learner import Trained, Weights
 from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.embedding.similar import Similar
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.lazy import lazy
 
@@ -57,8 +58,12 @@ class Fit(ABC):
         return unit_rows(self.items[:, : self.width])
 
     @lazy
-    def user_directions(self) -> np.ndarray:
-        return unit_rows(self.users[:, : self.width])
+    def similar_items(self) -> Similar:
+        return Similar(self.graph.item_lookup, self.directions)
+
+    @lazy
+    def similar_users(self) -> Similar:
+        return Similar(self.graph.user_lookup, unit_rows(self.users[:, : self.width]))
 
     @property
     def trained(self) -> Trained:

@@ -50,7 +50,9 @@ class Fitter:
             epochs=self.settings.closing_epochs if epochs is None else epochs,
             learning_rate=self.settings.learning_rate / 2,
         )
-        learner = recipe_of(self.settings).learner(graph, self.settings, self.seed, fit.trained)
+        learner = recipe_of(self.settings).learner(
+            graph, replace(self.settings, epochs=schedule.epochs), self.seed, fit.trained
+        )
         later = self._run(graph, learner, schedule, draw_key(self.seed, graph.pairs.nnz))
         return replace(later, history=np.concatenate([fit.history, later.history]))
 

@@ -18,7 +18,6 @@ from dualhgcn_np.embedding.paper.settings import PAPER
 from dualhgcn_np.embedding.recipes import keywords, resolve
 from dualhgcn_np.embedding.saving import fit_arrays, fit_header, read_fit
 from dualhgcn_np.embedding.settings import Settings, checked, resolve_seed, resolve_threads
-from dualhgcn_np.embedding.similar import similar_nodes
 from dualhgcn_np.embedding.training import HISTORY_COLUMNS
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.multiplex import MultiplexGraph
@@ -163,8 +162,7 @@ class DualHGCN(Estimator):
 
     def similar_users(self, user: Any = None, k: int = 10) -> Table:
         """As `similar_items`, for users."""
-        fit = self.fitted()
-        return similar_nodes(fit.graph.user_lookup, fit.user_directions, user, checked("k", k))
+        return self.fitted().similar_users.top(user, checked("k", k))
 
     def similar_items(
         self, item: Any = None, k: int = 10, *, allowed: Any = None, forbidden: Any = None
@@ -175,7 +173,7 @@ class DualHGCN(Estimator):
         """
         fit = self.fitted()
         mask = permitted(fit.graph, allowed, forbidden)
-        return similar_nodes(fit.graph.item_lookup, fit.directions, item, checked("k", k), mask)
+        return fit.similar_items.top(item, checked("k", k), mask)
 
     def save(self, path: ModelFile) -> None:
         """Write to a path or an open binary file. An old file stays whole until the new one is."""

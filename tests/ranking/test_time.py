@@ -108,6 +108,15 @@ def test_an_update_moves_the_clock(groceries):
     assert "craze" in model.recommend(100)["item"]
 
 
+def test_the_same_history_again_changes_nothing():
+    rng = np.random.default_rng(0)
+    days = rng.integers(58, size=(300, 200))
+    graph = graph_of([(user, item, name, days[user, item]) for user, item, name in funnels(300, 10, 20)])
+    model = Recommender(target="buy", random_state=0).fit(graph)
+    before = model.recommend()["score"]
+    np.testing.assert_allclose(model.update(graph, epochs=0).recommend()["score"], before, atol=1e-4)
+
+
 def test_a_few_stray_dates_change_little(groceries):
     times = groceries.events.times.copy()
     times[[5, 900, 4000]], times[[70, 2000]] = 0, 4.08e9

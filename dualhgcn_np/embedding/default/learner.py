@@ -52,7 +52,8 @@ class MaskedLearner(Learner):
         self.constants = {
             name: given[name].astype(dtype) for name in ("temperature", "usual_amount", "fading", "biases")
         }
-        linking = starting.earned_links(graph, settings, given) if start and training else given["linking"]
+        retraining = start and training and settings.epochs  # an update without epochs changes no vector
+        linking = starting.earned_links(graph, settings, given) if retraining else given["linking"]
         roles, self._clock = starting.type_roles(graph, settings, linking), settings.clock(graph)
         self.table = PairTable(
             graph, roles.avoided, self._clock, float(self.constants["usual_amount"]), dtype
