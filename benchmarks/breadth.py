@@ -46,7 +46,7 @@ def report(name: str, small: Feature, large: Feature, with_commands: bool) -> No
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=list(GROUPS), help=f"default: {' '.join(GROUPS)}")
-    parser.add_argument("--events", type=int, default=30_000, help="of the small log; default: 30,000")
+    parser.add_argument("--events", type=int, default=20_000, help="of the small log; default: 20,000")
     parser.add_argument("--no-commands", dest="commands", action="store_false")
     arguments = parser.parse_args()
     if set(arguments.groups) - set(GROUPS):

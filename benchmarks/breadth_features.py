@@ -26,7 +26,7 @@ class Peer(NamedTuple):
 
 
 class Feature(NamedTuple):
-    """`grows` says whether the job grows with the log. One request does not."""
+    """`grows` says whether the job grows with the log. Most single requests do not."""
 
     python: Job
     command: list[Any] | None
@@ -142,6 +142,9 @@ def requests(s: Setup) -> dict[str, Feature]:
         "One list, an item forbidden": Feature(
             lambda: model.recommend([user], forbidden=[item]), None, plain
         ),
+        "One list, half the items allowed": Feature(
+            lambda: model.recommend([user], allowed=some), None, plain
+        ),
         "A visitor's list, from a graph": Feature(lambda: model.recommend(visit_graph), None, folded_in),
         "A visitor's list, from a table": Feature(
             lambda: model.recommend(visit),
@@ -166,11 +169,8 @@ def requests(s: Setup) -> dict[str, Feature]:
             ),
         ),
     }
-    return {name: feature._replace(grows=False) for name, feature in features.items()} | {
-        "One list, half the items allowed": Feature(
-            lambda: model.recommend([user], allowed=some), None, plain
-        )
-    }
+    over_all_nodes = "One list, half the items allowed", "Similar to one item", "One item's audience of 100"
+    return {name: feature._replace(grows=name in over_all_nodes) for name, feature in features.items()}
 
 
 def batches(s: Setup) -> dict[str, Feature]:
