@@ -33,7 +33,10 @@ def embedding_map(model: Any, side: str = "item", nodes: int = MAP_NODES, labels
         raise InputError(f"side must be 'user' or 'item', not {quote(side)}")
     fit = getattr(model, "embedding_", model).fitted()
     graph, is_item = fit.graph, side == "item"
-    lookup, vectors = getattr(graph, f"{side}_lookup"), fit.directions if is_item else fit.user_directions
+    lookup, vectors = (
+        getattr(graph, f"{side}_lookup"),
+        fit.directions if is_item else fit.similar_users.directions,
+    )
     if min(nodes, len(vectors)) < 3:
         raise InputError(f"a map needs at least 3 {side}s, not {min(nodes, len(vectors))}")
     shown = np.sort(np.argsort(-degrees(graph.pairs, is_item), kind="stable")[:nodes])
