@@ -50,9 +50,7 @@ def encoders(graph: MultiplexGraph, dim: int, start: Trained | None, every_colum
     if start is None:
         maps = {}
         for side, given in _sides(graph).items():
-            used = np.ones(given.width, bool)
-            if not every_column:
-                used = relevant_terms(given, graph.pairs if side == "items" else graph.pairs.T.tocsr())
+            used = np.ones(given.width, bool) if every_column else relevant_terms(graph, side)
             maps[f"{side}.encoder"] = np.zeros((given.width + 1, dim))
             maps[f"{side}.encoder"][np.append(used, True)] = fit_encoder(
                 given.terms[:, used], given.known, dim

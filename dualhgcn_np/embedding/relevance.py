@@ -1,10 +1,9 @@
 """Which columns of attributes have anything to do with the events."""
 
 import numpy as np
-import scipy.sparse as sp
 
-from dualhgcn_np.graph.attributes import Attributes
 from dualhgcn_np.graph.matrices import entry_rows
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 
 COUPLES = 50_000  # of nodes that share a neighbour: the most that are drawn
 FEWEST_COUPLES = 2_000  # with fewer, a column gets the benefit of the doubt
@@ -12,12 +11,16 @@ ENTRIES = 4_000_000  # of terms, read over all couples
 SIGNIFICANCE = 3.0  # standard errors
 
 
-def relevant_terms(attributes: Attributes, pairs: sp.csr_array) -> np.ndarray:
-    """A bool for each term, False for a whole column of noise. The nodes are the columns of `pairs`.
+def relevant_terms(graph: MultiplexGraph, side: str) -> np.ndarray:
+    """A bool for each term of the "users" or the "items", False for a whole column of noise.
 
     Nodes i and j that share a neighbour agree on a column by k = (tᵢ − mean)·(tⱼ − mean). For noise, the k of
     distinct couples are uncorrelated with mean 0, so Σk / √Σk² is about standard normal.
     """
+    attributes = graph.item_attributes if side == "items" else graph.user_attributes
+    if attributes is None:
+        return np.zeros(0, bool)
+    pairs = graph.pairs if side == "items" else graph.pairs.T.tocsr()
     terms, rng, n = attributes.terms, np.random.default_rng(0), pairs.shape[1]
     count = int(np.clip(ENTRIES * n // max(terms.nnz, 1), 4 * FEWEST_COUPLES, COUPLES))
     first = rng.integers(max(pairs.nnz, 1), size=count * (pairs.nnz > 0))

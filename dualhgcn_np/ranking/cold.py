@@ -1,11 +1,13 @@
 """Users and items without events have small rankers of their own, so that they cost the others nothing."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from dualhgcn_np.embedding.fit import Fit
+from dualhgcn_np.embedding.relevance import relevant_terms
+from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.listwise import Lists
 from dualhgcn_np.kernels.randomness import draw_key
 from dualhgcn_np.kernels.topk import Best, Spans, top_of_lists
@@ -50,11 +52,18 @@ class _LessonScorer(Scorer):
         return sift(np.hstack(lists), self.history.graph.n_items, None)
 
 
-def with_cold_rankers(weights: RankerWeights, fit: Fit, goal: Goal) -> RankerWeights:
-    """`weights`, with a ranker for each side that has attributes."""
+def without_noise(blocks: Sequence[str], graph: MultiplexGraph) -> list[str]:
+    """For the main ranker: without the block of a side whose attributes are all noise."""
+    sides = {"lookalikes": "users", "catalogue": "items"}
+    return [name for name in blocks if name not in sides or relevant_terms(graph, sides[name]).any()]
+
+
+def with_cold_rankers(weights: RankerWeights, fit: Fit, goal: Goal, chosen: Sequence[str]) -> RankerWeights:
+    """`weights`, with a ranker for each side that has attributes, and its block among the `chosen`."""
     rankers = {}
     for side, (name, (needed, blocks, prior)) in enumerate(RANKERS.items()):
-        if needed not in weights.inputs:
+        attributes = (fit.graph.user_attributes, fit.graph.item_attributes)[side]
+        if needed not in chosen or attributes is None or not attributes.width:
             continue
         rng, shares = np.random.default_rng(draw_key(fit.seed, 3 + side)), []
         parts: list[Lists] = []

@@ -23,7 +23,7 @@ from dualhgcn_np.kernels.threads import thread_limit
 from dualhgcn_np.kernels.topk import Best
 from dualhgcn_np.lazy import lazy
 from dualhgcn_np.ranking.audience import Audience
-from dualhgcn_np.ranking.cold import with_cold_rankers
+from dualhgcn_np.ranking.cold import with_cold_rankers, without_noise
 from dualhgcn_np.ranking.explaining import explanation
 from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.inputs import blocks_without
@@ -87,13 +87,14 @@ class Recommender(Estimator):
         embedding, goal = self._plan(graph)
         if not checked("ranker", self.ranker):
             return self._adopt(embedding.fit(graph), goal, None)
-        blocks, student = blocks_without(self.without), Student(embedding, graph)
+        chosen, student = blocks_without(self.without), Student(embedding, graph)
+        blocks = without_noise(chosen, graph)
         with training_threads(resolve_threads(embedding.n_threads)):
             # Hide part of the log, train the network on the rest, and describe each user's candidates.
             lists = lists_from_lessons(graph, goal, blocks, student)
             # The network goes on to all events, and the ranker learns to find what was hidden.
             fit = student.finish(graph)
-            weights = with_cold_rankers(ranker_from_lists(lists, fit, goal, blocks), fit, goal)
+            weights = with_cold_rankers(ranker_from_lists(lists, fit, goal, blocks), fit, goal, chosen)
         return self._adopt(embedding.adopt(fit), goal, weights)
 
     def _plan(self, graph: Any) -> tuple[DualHGCN, Goal]:

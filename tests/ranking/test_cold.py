@@ -93,9 +93,17 @@ def test_a_column_of_noise_reaches_neither_the_network_nor_the_cosines(model):
     graph = model.graph_
     attributes = graph.item_attributes
     is_title = np.arange(attributes.width) < attributes.coders[0].width
-    assert np.array_equal(relevant_terms(attributes, graph.pairs), is_title)
+    assert np.array_equal(relevant_terms(graph, "items"), is_title)
     likeness = Likeness(attributes, model.embedding_.fitted().directions, graph.pairs.sum(axis=0))
     assert likeness.coherence[~is_title].max() < 0.05 * likeness.coherence[:SHELVES].min()
+
+
+def test_noise_alone_changes_no_list():
+    events, rng = shop().events, np.random.default_rng(1)
+    graph = MultiplexGraph.from_edges(events.users, events.items)
+    noisy = graph.with_attributes(items=(graph.item_ids, rng.random(OLD)))
+    plain, other = (Recommender(random_state=0).fit(one).recommend() for one in (graph, noisy))
+    assert np.array_equal(plain["item"], other["item"])
 
 
 @pytest.mark.parametrize("density", [0.1, 1])
