@@ -1,4 +1,4 @@
-"""Related items, audiences and daily updates on Online Retail's last 30 days, and the cost of single requests.
+"""Related items, audiences and daily updates on Online Retail's last 30 days, and single requests.
 
 python -m benchmarks.shop_calls [related audience replay requests]
 """

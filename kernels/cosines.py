@@ -31,6 +31,8 @@ def compare_items(
     Its row gets Σ w·exp(SHARPNESS·c) for each group, max(0, w·c) for each, and its product with the query.
     """
     first, last, items = at(out.nodes.starts, query), at(out.nodes.stops, query), out.nodes.values
+    if first == last:
+        return
     directions, places, depth = vectors.directions, marks.places[worker], vectors.directions.shape[1]
     work = np.empty((depth + groups + 4, LANES), np.float32)
     panel, weights, cosines = work[:depth], work[depth : depth + groups], work[depth + groups :]

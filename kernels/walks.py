@@ -85,6 +85,8 @@ def spread_weights(query: int, worker: int, state: State, step: Step, marks: Mar
     """The weights after the step, on the distinct nodes that `out` names. `most` is at most `HITS`."""
     places, hits, sources, edges = marks.places[worker], marks.reached[worker], marks.bits[worker], step.edges
     first, last = at(out.nodes.starts, query), at(out.nodes.stops, query)
+    if first == last:
+        return
     number_nodes(places, out.nodes.values, first, last, True)
     for row in range(first, last):
         for column in range(0, CHANNELS, LANES):

@@ -5,9 +5,9 @@ import numpy as np
 from dualhgcn_np.embedding.search import DotProductIndex
 from dualhgcn_np.graph.matrices import keep_entries
 from dualhgcn_np.kernels.topk import Best, Spans, top_of_lists
+from dualhgcn_np.ranking.batches import slices
 from dualhgcn_np.ranking.inputs.block import packed
 from dualhgcn_np.ranking.rules import sift
-from dualhgcn_np.ranking.scoring import slices
 from dualhgcn_np.ranking.serving import Server, empty_lists
 
 CANDIDATES = 1000  # from each of three sources

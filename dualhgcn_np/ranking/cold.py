@@ -69,7 +69,7 @@ def with_cold_rankers(weights: RankerWeights, fit: Fit, goal: Goal, chosen: Sequ
         parts: list[Lists] = []
         for lesson in cold_lessons(fit, goal, side, rng):
             scorer = _LessonScorer(History(lesson.past, goal, lesson.vectors), blocks, rng)
-            parts += (part for part in training_lists(scorer, lesson, rng) if len(part.positives))
+            parts += training_lists(scorer, lesson, rng)
             shares += [] if lesson.allowed is None else [lesson.allowed.sum() / fit.graph.active[1].sum()]
         if parts:
             values = train_ranker(joined(parts), scorer.weights, rng, prior)

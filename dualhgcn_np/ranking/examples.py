@@ -6,10 +6,12 @@ import numpy as np
 
 from dualhgcn_np.graph.matrices import contains, entry_keys
 from dualhgcn_np.kernels.listwise import Inputs, Lists
+from dualhgcn_np.kernels.topk import Spans
 from dualhgcn_np.nn.ranker import score
+from dualhgcn_np.ranking.batches import in_batches
 from dualhgcn_np.ranking.inputs.block import packed
 from dualhgcn_np.ranking.lessons.lesson import Lesson
-from dualhgcn_np.ranking.scoring import USERS_PER_BATCH, Scorer, slices
+from dualhgcn_np.ranking.scoring import Scorer
 
 POSITIVES = 16  # about the most for one list
 NEGATIVES = 32
@@ -19,44 +21,52 @@ ANCHOR = 0.02
 REPEAT_LISTS = 0.1  # the least share of the users who also get a list with what they have
 
 
-def training_lists(scorer: Scorer, lesson: Lesson, rng: np.random.Generator) -> Iterator[Lists]:
+def training_lists(scorer: Scorer, lesson: Lesson, rng: np.random.Generator) -> list[Lists]:
     """Lists of what the user has not had; and where there are times, lists in which repeats compete too."""
-    history = scorer.history
-    pairs, timed = history.graph.pairs, history.goal.timed
-    for part in slices(len(lesson.users), USERS_PER_BATCH):
-        users = lesson.users[part]
-        queries, answers = history.users(users), lesson.answers[users]
-        _, owners, entries = queries.entries(history.profiles.pair_starts)
-        had_keys = (owners * pairs.shape[1] + pairs.indices[entries])[history.profiles.had[entries]]
-        answer_keys = entry_keys(answers)
-        repeats = contains(had_keys, answer_keys)
+    key = int(rng.integers(2**63))
 
-        items = packed(scorer.candidates(queries, lesson.allowed, keep_seen=timed))
-        x = scorer.describe(queries, items)
-        owners = np.repeat(np.arange(len(users)), items.stops - items.starts)
-        keys = owners * pairs.shape[1] + items.values
-        places = np.searchsorted(answer_keys[:-1], keys)
-        worth = np.where(answer_keys[places] == keys, answers.data[places], 0)
-        appeal = np.exp(FLATTEN * score(scorer.weights, x).clip(-60, 60), dtype=float)
+    def lists_of(part: slice) -> list[Lists]:
+        return list(_lists(scorer, lesson, lesson.users[part], np.random.default_rng([key, part.start])))
 
-        owner_of_answer = answer_keys // pairs.shape[1]
-        new = ~contains(had_keys, keys)
-        share = max(min(4 * repeats.mean(), 1), REPEAT_LISTS)
-        with_repeats = (rng.random(len(users)) < share)[owners]
-        lists = (new, ~repeats, ANCHOR), (with_repeats, repeats | True, 0)
-        for rows, asked, anchor in lists[: 1 + (timed and not lesson.whole)]:
-            for value in np.unique(answers.data):
-                if timed or lesson.whole:
-                    counts = np.bincount(
-                        owner_of_answer[asked & (answers.data >= value)], minlength=len(users)
-                    )
-                else:  # a user's share of a fold is mostly chance, and the degree says more
-                    counts = 1 + np.bincount(had_keys // pairs.shape[1], minlength=len(users))
-                weights = lesson.weight * value * np.maximum(counts, 1.0) ** -USER_POWER
-                chosen = np.flatnonzero(rows & ((worth == value) | (worth < min(value, 1))))
-                yield _sampled(
-                    x, chosen, owners[chosen], worth[chosen] == value, appeal[chosen], weights, anchor, rng
-                )
+    return [
+        lists for batch in in_batches(lists_of, len(lesson.users)) for lists in batch if len(lists.positives)
+    ]
+
+
+def _lists(scorer: Scorer, lesson: Lesson, users: np.ndarray, rng: np.random.Generator) -> Iterator[Lists]:
+    history, n = scorer.history, len(users)
+    pairs, timed, n_items = history.graph.pairs, history.goal.timed, history.graph.n_items
+    queries, answers = history.users(users), lesson.answers[users]
+    _, owners, entries = queries.entries(history.profiles.pair_starts)
+    had_keys = (owners * n_items + pairs.indices[entries])[history.profiles.had[entries]]
+    answer_keys = entry_keys(answers)
+    repeats = contains(had_keys, answer_keys)
+    with_repeats = (rng.random(n) < max(4 * repeats.mean(), REPEAT_LISTS)) & timed & (not lesson.whole)
+
+    items = packed(scorer.candidates(queries, lesson.allowed, keep_seen=timed))
+    owners = np.repeat(np.arange(n), items.stops - items.starts)
+    keys = owners * n_items + items.values
+    places = np.searchsorted(answer_keys[:-1], keys)
+    worth, new = np.where(answer_keys[places] == keys, answers.data[places], 0), ~contains(had_keys, keys)
+
+    # Only those who will get a list are worth describing.
+    usable = new | with_repeats[owners]
+    usable &= np.bincount(owners[usable & (worth > 0)], minlength=n)[owners] > 0
+    owners, worth, new, bounds = owners[usable], worth[usable], new[usable], np.append(0, np.cumsum(usable))
+    x = scorer.describe(queries, Spans(bounds[items.starts], bounds[items.stops], items.values[usable]))
+    appeal = np.exp(FLATTEN * score(scorer.weights, x).clip(-60, 60), dtype=float)
+
+    for rows, asked, anchor in ((new, ~repeats, ANCHOR), (with_repeats[owners], True, 0)):
+        for value in np.unique(answers.data) if rows.any() else ():
+            if timed or lesson.whole:
+                counts = np.bincount(answer_keys[asked & (answers.data >= value)] // n_items, minlength=n)
+            else:  # a user's share of a fold is mostly chance, and the degree says more
+                counts = 1 + np.bincount(had_keys // n_items, minlength=n)
+            weights = lesson.weight * value * np.maximum(counts, 1.0) ** -USER_POWER
+            chosen = np.flatnonzero(rows & (worth <= value))
+            yield _sampled(
+                x, chosen, owners[chosen], worth[chosen] == value, appeal[chosen], weights, anchor, rng
+            )
 
 
 def _sampled(

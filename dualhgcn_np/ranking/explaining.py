@@ -8,7 +8,7 @@ from dualhgcn_np.embedding.fit import Fit
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.events import Events
 from dualhgcn_np.graph.multiplex import MultiplexGraph
-from dualhgcn_np.ranking.scoring import slices
+from dualhgcn_np.ranking.batches import slices
 from dualhgcn_np.ranking.serving import Server
 from dualhgcn_np.table import Table
 

@@ -6,12 +6,12 @@ from dualhgcn_np.embedding.search import DotProductIndex
 from dualhgcn_np.kernels.companions import Window
 from dualhgcn_np.kernels.topk import Best, Spans, top_of_lists
 from dualhgcn_np.lazy import lazy
+from dualhgcn_np.ranking.batches import slices
 from dualhgcn_np.ranking.companions import Timelines
 from dualhgcn_np.ranking.history import History
 from dualhgcn_np.ranking.inputs.block import narrowed
 from dualhgcn_np.ranking.inputs.counting import each_alone
 from dualhgcn_np.ranking.rules import Rules
-from dualhgcn_np.ranking.scoring import slices
 from dualhgcn_np.ranking.serving import empty_lists, filled
 
 REACH, BASKET = 6, 128  # events on either side: of any moment, and of the same one

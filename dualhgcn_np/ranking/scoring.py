@@ -1,6 +1,6 @@
 """From a history and the ranker's weights to candidates, their inputs and their scores."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +10,12 @@ from dualhgcn_np.kernels.topk import Spans
 from dualhgcn_np.kernels.vectors import aligned_zeros
 from dualhgcn_np.kernels.walks import CHANNELS, State
 from dualhgcn_np.nn.ranker import HIDDEN, score
+from dualhgcn_np.ranking.batches import USERS_PER_BATCH
 from dualhgcn_np.ranking.history import History, Queries
 from dualhgcn_np.ranking.inputs import ALL_BLOCKS
 from dualhgcn_np.ranking.rules import sift
 
 OWN_CANDIDATES = 160  # of the items that the user has touched, and as many of those that the user has had
-USERS_PER_BATCH = 96
 PAIRS_PER_BATCH = 16_384
 
 
@@ -27,10 +27,6 @@ class RankerWeights(NamedTuple):
     inputs: dict[str, list[str]]
     values: np.ndarray
     cold: Any = None
-
-
-def slices(count: int, size: int) -> Iterator[slice]:
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 class Scorer:

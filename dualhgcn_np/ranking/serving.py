@@ -1,6 +1,7 @@
 """Full lists under the rules: the ranker's candidates in its order, and after them the embeddings' best."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -8,12 +9,13 @@ from dualhgcn_np.embedding.fit import Fit
 from dualhgcn_np.embedding.search import DotProductIndex
 from dualhgcn_np.kernels.topk import Best, top_of_lists
 from dualhgcn_np.lazy import lazy
+from dualhgcn_np.ranking.batches import USERS_PER_BATCH, in_batches, slices
 from dualhgcn_np.ranking.cold import ColdScorer
 from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.history import History, Queries, Vectors
 from dualhgcn_np.ranking.inputs.block import packed
 from dualhgcn_np.ranking.rules import Caps, Rules, sift
-from dualhgcn_np.ranking.scoring import PAIRS_PER_BATCH, USERS_PER_BATCH, RankerWeights, slices
+from dualhgcn_np.ranking.scoring import PAIRS_PER_BATCH, RankerWeights
 
 PLACES_PER_BATCH = 1 << 21
 
@@ -69,10 +71,13 @@ class Server:
         """Users of whom nothing is known get what is in most demand."""
         out = empty_lists(len(queries), k, np.float32 if self.scorer else queries.embeddings.dtype)
         strangers = queries.strangers
+
+        def fill(method: Callable[[Queries, int, Rules], Best], rows: np.ndarray, part: slice) -> None:
+            out.scores[rows[part]], out.indices[rows[part]] = method(queries.take(rows[part]), k, rules)
+
         for chosen, method in ((~strangers, self._personal), (strangers, self._popular)):
             rows = np.flatnonzero(chosen)
-            for part in slices(len(rows), USERS_PER_BATCH * (1 if self.scorer else 16)):
-                out.scores[rows[part]], out.indices[rows[part]] = method(queries.take(rows[part]), k, rules)
+            in_batches(partial(fill, method, rows), len(rows), USERS_PER_BATCH * (1 if self.scorer else 16))
         return out
 
     def _personal(self, queries: Queries, k: int, rules: Rules) -> Best:

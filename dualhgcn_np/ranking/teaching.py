@@ -32,7 +32,7 @@ def lists_from_lessons(
     parts: list[Lists] = []
     for lesson in progress(plan(graph, goal, student, rng), "lessons", "lesson", student.fitter.verbose):
         scorer = Scorer(History(lesson.past, goal, lesson.vectors, lesson.now), blocks)
-        parts += (part for part in training_lists(scorer, lesson, rng) if len(part.positives))
+        parts += training_lists(scorer, lesson, rng)
     return parts
 
 
