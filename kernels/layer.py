@@ -96,7 +96,9 @@ def _task(layer: Layer, number: int, worker: int) -> Task:
 
 
 @inline
-def _expect(task: Task, chunk: int, stacked: np.ndarray, by_node: np.ndarray, terms: Terms) -> None:
+def _expect(
+    task: Task, chunk: int, stacked: np.ndarray, by_node: tuple[np.ndarray, ...], terms: Terms
+) -> None:
     """Prefetching: queues the chunk's rows of the inputs, and of those arrays that are not empty."""
     chunks, queue = task.chunks, task.hints.queue
     forget(queue)
@@ -104,8 +106,9 @@ def _expect(task: Task, chunk: int, stacked: np.ndarray, by_node: np.ndarray, te
         return
     if len(task.weights.intra):
         expect_rows(queue, task.inputs.x, nodes_of(chunks, chunk))
-    if len(by_node):
-        expect_rows(queue, by_node, nodes_of(chunks, chunk))
+    for array in by_node:
+        if len(array):
+            expect_rows(queue, array, nodes_of(chunks, chunk))
     if len(terms.intra):
         expect_range(queue, terms.intra, at(chunks.node_starts, chunk), at(chunks.node_starts, chunk + 1))
     for h in range(chunks.hypergraphs):
@@ -175,7 +178,7 @@ def inner_forward(number: int, worker: int, layer: Layer, dropout: Dropout, out:
     weighted, intra = task.scratch[0], task.scratch[1]
     clear(intra)
     for chunk in chunks_of(chunks, number):
-        _expect(task, chunk + 1, out, out[:0], Terms(out[:0], out[:0]))
+        _expect(task, chunk + 1, out, (out[:0],), Terms(out[:0], out[:0]))
         _intra(task, nodes_of(chunks, chunk), weighted, intra)
         for h in range(chunks.hypergraphs):
             run = run_of(chunks, chunk, h)
@@ -200,7 +203,7 @@ def inner_backward(
     d_weighted, d_intra = task.scratch[0], task.scratch[1]
     _clear_gradients(d.weights, number)
     for chunk in chunks_of(chunks, number):
-        _expect(task, chunk + 1, d_out, d.inputs.x, Terms(d_out[:0], d_out[:0]))
+        _expect(task, chunk + 1, d_out, (d.inputs.x,), Terms(d_out[:0], d_out[:0]))
         clear(d_intra)
         for h in range(chunks.hypergraphs):
             run = run_of(chunks, chunk, h)
@@ -237,7 +240,7 @@ def last_forward(number: int, worker: int, layer: Layer, terms: Terms, z: np.nda
     task, chunks, width = _task(layer, number, worker), layer.chunks, z.shape[1]
     for chunk in chunks_of(chunks, number):
         nodes = nodes_of(chunks, chunk)
-        _expect(task, chunk + 1, z[:0], z, terms)
+        _expect(task, chunk + 1, z[:0], (z,), terms)
         rows, sums = task.scratch[0][: len(nodes)], task.scratch[1]
         _intra(task, nodes, rows, terms.intra[at(chunks.node_starts, chunk) :])
         for h in range(chunks.hypergraphs):
@@ -264,7 +267,7 @@ def last_backward(
     _clear_gradients(d.weights, number)
     for chunk in chunks_of(chunks, number):
         nodes = nodes_of(chunks, chunk)
-        _expect(task, chunk + 1, d_z[:0], d_z, terms)
+        _expect(task, chunk + 1, d_z[:0], (d_z, d.inputs.x), terms)
         d_sums, rows = task.scratch[2][: len(nodes)], task.scratch[3][: len(nodes)]
         d_rows = task.scratch[4]
         for column in range(0, width, LANES):

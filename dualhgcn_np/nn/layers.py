@@ -72,13 +72,10 @@ class HypergraphLayer:
 
         `d_x` is None in the first layer, whose input is fixed.
         """
-        self._transpose_weights()
         d_received = self.received  # gradients replace values that are done with, so more stays in the cache
         d_inputs = self._inputs(self.x[:0] if d_x is None else d_x, d_received)
-        self._weights_backward(d_out, Gradients(d_inputs, self._by_task))
-        for summing, by_task, gradient in zip(self._summing, self._by_task, self.d_weights, strict=True):
-            if len(gradient):
-                summing.multiply(_rows(by_task), _rows(gradient))
+        self._weights_backward(d_out, Gradients(d_inputs, self._task_sums.by_task))
+        self._task_sums.add_up(self.d_weights)
         if d_x is not None:
             d_base = d_x[: len(self.chunks.nodes)] if len(self.weights.intra) else None
             self.messages.backward(d_received, d_x, addend=d_base)
@@ -112,9 +109,7 @@ class HypergraphLayer:
 
     def _allocate(self, n_messages: int) -> None:
         self.received = self._zeros(self.messages.parts * n_messages)
-        sides = self.chunks.sides
-        self._by_task = Weights(*(self._zeros(len(w), len(sides), w.shape[2]) for w in self.weights))
-        self._summing = [_sum_over_tasks(sides, weights) for weights in self.weights]
+        self._task_sums = _TaskSums(self.weights, self.chunks.sides)
 
     def _transpose_weights(self) -> None:
         for field in _MATRICES:
@@ -132,6 +127,8 @@ class InnerLayer(HypergraphLayer):
         return self.out
 
     def _weights_backward(self, d_out: np.ndarray, gradients: Gradients) -> None:
+        if len(gradients.inputs.x):
+            self._transpose_weights()
         self._run(inner_backward, self._transposed, self.dropout, d_out, gradients)
 
     def _allocate(self, n_messages: int) -> None:
@@ -151,6 +148,7 @@ class LastLayer(HypergraphLayer):
         return self.out
 
     def _weights_backward(self, d_out: np.ndarray, gradients: Gradients) -> None:
+        self._transpose_weights()
         self._run(last_backward, self._transposed, self.terms, d_out, gradients)
 
     def _by_side(self, arrays: dict[str, np.ndarray], name: str) -> Weights:
@@ -164,13 +162,28 @@ class LastLayer(HypergraphLayer):
         self.terms = Terms(self._zeros(n_messages + 1), self._zeros(len(self.out)))
 
 
-def _rows(array: np.ndarray) -> np.ndarray:
-    return array.reshape(-1, array.shape[-1])
+class _TaskSums:
+    """Each task's gradients of the weights, and their sum in a fixed order, so that the bits never vary."""
 
+    def __init__(self, weights: Weights, sides: np.ndarray) -> None:
+        width, dtype = weights.bias.shape[-1], weights.bias.dtype
 
-def _sum_over_tasks(sides: np.ndarray, weights: np.ndarray) -> SparseMatrix:
-    """From the rows of an array (n, tasks, height, width) to those of `weights` (n, sides, height, width)."""
-    targets = np.arange(weights[..., 0].size).reshape(weights.shape[:-1])
-    rows = targets[:, sides].ravel()
-    ones = sp.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (targets.size, len(rows)))
-    return SparseMatrix(ones, weights.dtype)
+        def views(rows: np.ndarray, count: int) -> Weights:
+            shapes = [(len(array), count, array.shape[2]) for array in weights]
+            parts = np.split(rows, np.cumsum(np.prod(shapes, axis=1)))
+            return Weights(
+                *(part.reshape(shape + rows.shape[1:]) for part, shape in zip(parts, shapes, strict=False))
+            )
+
+        n_rows = sum(array.size for array in weights) // width
+        targets = np.concatenate([rows[:, sides].ravel() for rows in views(np.arange(n_rows), 2)])
+        self._adding = SparseMatrix(
+            sp.csr_array((np.ones(len(targets)), (targets, np.arange(len(targets))))), dtype
+        )
+        self._terms, self._sums = (aligned_zeros((n, width), dtype) for n in (len(targets), n_rows))
+        self.by_task, self._by_side = views(self._terms, len(sides)), views(self._sums, 2)
+
+    def add_up(self, out: Weights) -> None:
+        self._adding.multiply(self._terms, self._sums)
+        for array, sums in zip(out, self._by_side, strict=True):
+            array[...] = sums
