@@ -18,6 +18,10 @@ def test_every_snippet_prints_what_the_page_shows(pages):
     run_snippets(pages)
 
 
+def test_the_second_part_can_follow_chapter_5():
+    run_snippets([*COURSE[:5], *COURSE[8:]])
+
+
 def test_a_wrong_number_is_noticed(tmp_path):
     (tmp_path / "page.md").write_text("```pycon\n>>> 1 + 1\n3\n```\n")
     with pytest.raises(AssertionError, match="Expected"):
