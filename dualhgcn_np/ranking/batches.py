@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from dualhgcn_np.kernels.threads import thread_limit, workers
 
-USERS_PER_BATCH = 96
+USERS_PER_BATCH = 192
 
 Result = TypeVar("Result")
 

@@ -13,9 +13,9 @@ from dualhgcn_np.ranking.inputs.counting import Count, Counter, channel_table, l
 
 REACH = 8  # events on either side
 VISITS = 512  # of an item, the latest
-LINKS = 96  # kept for each item
+LINKS = 64  # kept for each item
 OWN_ITEMS = 48
-CANDIDATES = 40
+CANDIDATES = 32
 FLOOR = 0.003
 DAMPING = 0.7  # the power of an item's visits by which its links are divided
 RELATIONS = "around", "after", "before", "with"

@@ -15,7 +15,7 @@ LISTS = 12_000  # the most, over all cuts
 CUTS = 3, 24  # the fewest and the most
 REACH = 0.3, 0.6  # the share of the events that the earliest cut hides, with the fewest cuts and the most
 EVENTS = 4_000_000  # read over all cuts, where that allows more than the fewest
-STAGES, STAGE_EPOCHS = 3, 5  # how often the network catches up with the cuts, and the most epochs for that
+STAGE_EPOCHS = 5  # the most with which the network catches up, after each third of many cuts
 RARE = 60_000  # with fewer wanted events, events of the other types are weak answers
 WEAK_ANSWER = 0.3
 EARLIEST_WEIGHT = 0.5  # against 1 for the latest cut
@@ -55,12 +55,12 @@ def period_lessons(
 ) -> Iterator[Lesson]:
     moments, room = cut_moments(graph, goal), LISTS
     weak = WEAK_ANSWER * (np.count_nonzero(goal.wanted(graph)[graph.events.types]) < RARE)
-    stages = set(np.arange(STAGES) * len(moments) // STAGES)
+    stage = max(-(-len(moments) // 3), 3)
     for n, moment in enumerate(moments):
         past = graph.with_events(graph.events.times <= moment)
         if not goal.wanted(past)[past.events.types].any():
             continue
-        if student.fit is None or n in stages:
+        if student.fit is None or n % stage == 0:
             fit = student.study(past, epochs=min(STAGE_EPOCHS, student.fitter.settings.closing_epochs))
         answers = answers_after(graph, past, goal, moment, weak)
         users = sampled_users(answers, room // (len(moments) - n), rng)
