@@ -112,11 +112,16 @@ class DualHGCN(Estimator):
     def update(self, graph: Any, epochs: int | None = None) -> Self:
         """Add the events, nodes and types of `graph` to the fitted ones, and train on in the same space.
 
-        `graph` may hold the new events alone, or all. With epochs=0 new nodes join without any training.
+        `graph` may hold the new events alone, or all; or be new rows of a catalogue. With epochs=0 new nodes
+        join without any training.
         """
         fit = self.fitted()
         epochs = fit.settings.update_epochs if epochs is None else checked("epochs", epochs)
-        merged = fit.graph.merged_with(graph_with_events(graph, fit.graph))
+        side = newcomers.described_side(graph, fit.graph)
+        arriving = (
+            newcomers.as_events(graph, fit.graph, side) if side else graph_with_events(graph, fit.graph)
+        )
+        merged = fit.graph.merged_with(arriving)
         fitter, fit = self.fitter(fit.settings, fit.seed), replace(fit, history=fit.history[:0])
         with training_threads(resolve_threads(self.n_threads)):
             return self.adopt(fitter.resume(fit, merged, epochs))

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from dualhgcn_np.data.reading import as_graph, holds_events
+from dualhgcn_np.data.reading import as_graph, holds_events, is_table
+from dualhgcn_np.data.reading.frames import frame_table
 from dualhgcn_np.embedding.fit import Fit
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.attributes import as_catalogue
@@ -25,6 +26,16 @@ def as_events(given: Any, known: MultiplexGraph, side: str) -> MultiplexGraph:
         own = as_ids(list(map(int, own)), side)
     ids[side] = distinct_ids(own, side)
     return edgeless(ids["user"], ids["item"], known.types[0]).with_attributes(**{f"{side}s": catalogue})
+
+
+def described_side(given: Any, known: MultiplexGraph) -> str | None:
+    """The side whose catalogue this is: a table with ids, and otherwise only columns of its attributes."""
+    if is_table(given) and not holds_events(given, known):
+        names = frame_table(given).first_row
+        for side, attributes in (("item", known.item_attributes), ("user", known.user_attributes)):
+            if attributes and sum(attributes.cells.find(name) is None for name in names) == 1 < len(names):
+                return side
+    return None
 
 
 def embed_items(fit: Fit, events: MultiplexGraph) -> np.ndarray:

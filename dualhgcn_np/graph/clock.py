@@ -52,11 +52,11 @@ def clock_of(times: np.ndarray | None, horizon: float | None = None) -> Clock | 
 
 def duration(given: Any, dated: bool) -> float:
     """A length of time such as "7d", a timedelta, or a number in the times' unit (seconds, for dates)."""
-    if isinstance(given, np.timedelta64):
+    if isinstance(given, np.timedelta64) and np.datetime_data(given.dtype)[0] not in ("M", "Y"):
         given = f"{given / np.timedelta64(1, 's')}s"
     elif hasattr(given, "total_seconds"):
         given = f"{given.total_seconds()}s"
-    elif isinstance(given, Real) and not isinstance(given, bool):
+    elif isinstance(given, Real) and not isinstance(given, bool | np.timedelta64):
         given = str(float(given))
     match = _DURATION.fullmatch(given.strip().lower()) if isinstance(given, str) else None
     if not match or not 0 < float(match[1]) < math.inf:

@@ -270,7 +270,14 @@ class IdIndex:
         if missing not in ("raise", "ignore"):
             raise InputError(f'missing must be "raise" or "ignore", not {quote(missing)}')
         asked = as_column([ids] if np.isscalar(ids) else ids, f"{self.side} ids").tolist()
-        if float in map(type, asked):
+        classes = set(map(type, asked))
+        if not classes.isdisjoint((bool, np.bool_)):  # or they would find the ids 0 and 1
+            raise InputError(
+                f"these are True and False, not {self.side} ids; give ids[mask], and not the mask"
+            )
+        if tuple in classes:
+            raise InputError(f"{self.side} ids must be integers or text, in one flat list, and not tuples")
+        if float in classes:
             for value in (value for value in asked if isinstance(value, float) and abs(value) >= EXACT):
                 raise _rounded(f"the {self.side} id {quote(value)}")
         try:

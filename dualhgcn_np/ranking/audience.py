@@ -8,7 +8,7 @@ from dualhgcn_np.kernels.topk import Best, Spans, top_of_lists
 from dualhgcn_np.ranking.batches import slices
 from dualhgcn_np.ranking.inputs.block import packed
 from dualhgcn_np.ranking.rules import sift
-from dualhgcn_np.ranking.serving import Server, empty_lists
+from dualhgcn_np.ranking.serving import Server, empty_lists, first_passing
 
 CANDIDATES = 1000  # from each of three sources
 HALF_LIFE = 3.0
@@ -35,7 +35,21 @@ class Audience:
         }
 
     def top(self, items: np.ndarray, k: int, allowed: np.ndarray | None, keep_seen: bool) -> Best:
-        out, count = empty_lists(len(items), k), max(k, CANDIDATES)
+        """Later places come from more candidates, so that a longer list begins with the shorter one."""
+        count, n_users = CANDIDATES, self.server.history.graph.n_users
+        out = self._best(items, min(k, count), count, allowed, keep_seen)
+        while count < k:
+            count = min(4 * count, n_users)
+            more = self._best(items, min(k, count), count, allowed, keep_seen)
+            out = first_passing(
+                Best(*map(np.hstack, zip(out, more, strict=True))), min(k, count), n_users, None
+            )
+        return out._replace(scores=np.minimum.accumulate(out.scores, axis=1))
+
+    def _best(
+        self, items: np.ndarray, k: int, count: int, allowed: np.ndarray | None, keep_seen: bool
+    ) -> Best:
+        out = empty_lists(len(items), k)
         for part in slices(len(items), PAIRS_PER_BATCH // (3 * count) + 1):
             users = packed(self._candidates(items[part], count, allowed, keep_seen))
             scores = self.server.score_pairs(users.values, np.repeat(items[part], users.stops - users.starts))

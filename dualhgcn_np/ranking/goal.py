@@ -34,7 +34,8 @@ class Goal:
     amounts: bool
 
     @classmethod
-    def of(cls, graph: MultiplexGraph, target: Any, avoid: Any, horizon: Any) -> "Goal":
+    def of(cls, graph: MultiplexGraph, target: Any, avoid: Any, horizon: Any, fitted: bool = False) -> "Goal":
+        """What is `fitted` already is not refused, though its log may have shrunk since."""
         counts = np.bincount(graph.events.types, minlength=len(graph.types))
         avoided = (
             graph.type_mask(avoid) if avoid is not None and np.size(avoid) else np.zeros_like(counts, bool)
@@ -43,7 +44,7 @@ class Goal:
         names = np.array(graph.types, object)
         for name in names[wanted & avoided][:1]:
             raise InputError(f"the type {name!r} is both a target and avoided")
-        if not counts[wanted].any():
+        if not (fitted or counts[wanted].any()):
             cause = "every type is avoided" if target is None else f"the target {target!r} has no edges"
             raise InputError(f"there is nothing to learn from: {cause}")
         order = np.lexsort((-counts, ~avoided, ~wanted & (target is not None)))
@@ -51,7 +52,7 @@ class Goal:
         return cls(
             None if target is None else tuple(names[wanted]),
             tuple(names[avoided]),
-            *_horizon_and_unit(graph, horizon),
+            *_horizon_and_unit(graph, horizon, fitted),
             tuple(names[order[:MOST_ROLES]]) if len(names) > 1 else (),
             len(names),
             amounts is not None and bool(amounts.min() < amounts.max()),
@@ -83,18 +84,20 @@ class Goal:
         return np.asarray(bits, np.uint8)
 
 
-def _horizon_and_unit(graph: MultiplexGraph, given: Any) -> tuple[float | str | None, float]:
+def _horizon_and_unit(graph: MultiplexGraph, given: Any, fitted: bool) -> tuple[float | str | None, float]:
     times = graph.events.times
     clock = clock_of(times)
     if given is None:
         return (None, 1.0) if clock is None else (clock.horizon, clock.horizon)
+    if clock is None and fitted:
+        return given, 1.0 if given == NEXT else given
     if clock is None:
         cause = "has no times" if times is None else "has only one moment"
         raise InputError(f"horizon={given!r} needs the order of events, and this log {cause} (--time)")
     if isinstance(given, str) and given.strip().lower() == NEXT:
         return NEXT, 1.0
     horizon, span = duration(given, graph.dated), clock.horizon / DEFAULT_SHARE
-    if horizon > span:
+    if horizon > span and not fitted:
         length = f"{span / 86_400:.3g} days" if graph.dated else f"{span:g}"
         raise InputError(f"the horizon {given!r} is longer than the log, which spans {length}; shorten it")
     # Halfway between, so that half-lives suit the question and still reach across the log.

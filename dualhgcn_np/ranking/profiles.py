@@ -76,6 +76,7 @@ def _scatter(nodes: np.ndarray) -> np.ndarray:
 
 class Profiles:
     """A pair that has an avoided type loses its other events, since none of them counts as liking.
+    Events of a type that came after the fit stay only in pairs that have no other.
 
     For each event:
         traits (4, events): age; log(age); log(1 + later); log(amount / the usual one), within ±2.
@@ -92,6 +93,8 @@ class Profiles:
             graph = graph.with_events(
                 goal.avoided(graph)[graph.events.types] | ~self.avoided[graph.pair_of_event]
             )
+        if not (met := np.arange(len(graph.types)) < goal.n_types).all():  # or they would make a pair recent
+            graph = graph.with_events(met[graph.events.types] | ~graph.pairs_with(met)[graph.pair_of_event])
         self.graph, self.goal, self.scales = graph, goal, scales
         self.had = self._having(graph, goal.wanted(graph))
         self.pair_starts = graph.pairs.indptr.astype(np.int64)

@@ -26,7 +26,7 @@ from dualhgcn_np.ranking.audience import Audience
 from dualhgcn_np.ranking.cold import with_cold_rankers, without_noise
 from dualhgcn_np.ranking.explaining import explanation
 from dualhgcn_np.ranking.goal import Goal
-from dualhgcn_np.ranking.inputs import blocks_without
+from dualhgcn_np.ranking.inputs import BLOCKS, blocks_without
 from dualhgcn_np.ranking.lessons.lesson import Student
 from dualhgcn_np.ranking.related import Related
 from dualhgcn_np.ranking.requests import distinct_positions, list_table, queries_for
@@ -187,7 +187,7 @@ class Recommender(Estimator):
         n_jobs: splits the users among this many joblib jobs, for a cluster. Threads need no setting.
         """
         with self._threads():
-            graph, own = self.graph_, is_for_each_user(forbidden)
+            graph, own = self.graph_, is_for_each_user(forbidden, self.graph_)
             rules = Rules.of(graph, allowed, None if own else forbidden, at_most, keep_seen)
             welcome = checked("unknown", unknown) == "popular"
             ids, queries = queries_for(self.embedding_.fitted(), self._server.history, users, welcome)
@@ -300,13 +300,16 @@ class Recommender(Estimator):
         """Write what `load` opens, to a path or an open binary file. An old file stays whole till then."""
         self._check_fitted()
         fit, (header, arrays) = self.embedding_.fitted(), ranker_contents(self._goal, self._weights)
+        header["without"] = sorted(BLOCKS.keys() - blocks_without(self.without))
         write_archive(path, {"kind": "Recommender", **header, **fit_header(fit)}, fit_arrays(fit) | arrays)
 
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:
         embedding = DualHGCN.from_archive(archive)
         if "untrained" not in archive.header:
-            return cls._serving(embedding, read_goal(archive, embedding.graph_), read_ranker(archive))
+            model = cls._serving(embedding, read_goal(archive, embedding.graph_), read_ranker(archive))
+            without = archive.field("without", kind=list) if "without" in archive.header else ()
+            return model.set_params(without=tuple(without))
         graph = embedding.graph_
         graph = replace(graph, events=graph.events._replace(times=None).sorted())  # its network read no times
         with archive.checking():
@@ -320,14 +323,16 @@ class Recommender(Estimator):
     def from_embedding(cls, embedding: DualHGCN) -> Self:
         """Serves a fitted `DualHGCN` by its dot products, with no further training."""
         fit = embedding.fitted()
-        goal = Goal.of(fit.graph, fit.settings.target, fit.settings.avoid, fit.settings.horizon)
+        goal = Goal.of(fit.graph, fit.settings.target, fit.settings.avoid, fit.settings.horizon, fitted=True)
         return cls._serving(copy.copy(embedding), goal, None)
 
     @classmethod
     def _serving(cls, embedding: DualHGCN, goal: Goal, weights: RankerWeights | None) -> Self:
-        model = cls(DualHGCN(**embedding.get_params()), ranker=weights is not None)._adopt(
-            embedding, goal, weights
-        )
+        """What the lists are for becomes this model's own setting, so that `set_params` can change it."""
+        inner = DualHGCN(**embedding.get_params() | {"avoid": None, "horizon": None})
+        model = cls(inner, avoid=embedding.avoid, horizon=embedding.horizon, ranker=weights is not None)
+        if embedding.settings_.target == model._adopt(embedding, goal, weights).target_:
+            inner.target = None
         return model.set_params(target=model.target_)
 
 

@@ -43,7 +43,9 @@ class Related:
 
     @lazy
     def _index(self) -> DotProductIndex:
-        return DotProductIndex(self.history.vectors.directions)
+        """The last coordinate is for a source without a direction, which gets what is in most demand."""
+        directions, demand = self.history.vectors.directions, np.log1p(self.history.demand)
+        return DotProductIndex(np.column_stack([directions, demand]), np.arange(len(demand)))
 
     def top(self, items: np.ndarray, k: int, rules: Rules) -> Best:
         out = empty_lists(len(items), k)
@@ -67,7 +69,9 @@ class Related:
         top_of_lists(len(items), Spans(starts[:-1], starts[1:], companions), scores.astype(np.float32), head)
 
         def search(rows: np.ndarray, depth: int) -> Best:
-            found = self._index.top(directions[items[rows]], depth, each_alone(items[rows]), rules.allowed)
+            own = directions[items[rows]]
+            queries = np.column_stack([own, ~own.any(axis=1)])
+            found = self._index.top(queries, depth, each_alone(items[rows]), rules.allowed)
             return Best(*found[::-1])
 
         return filled(head, k, len(scales), rules.caps, search)

@@ -8,6 +8,7 @@ from dualhgcn_np.embedding import newcomers
 from dualhgcn_np.embedding.fit import Fit
 from dualhgcn_np.graph.ids import IdIndex, as_column, as_ids, object_array
 from dualhgcn_np.graph.multiplex import MultiplexGraph, edgeless
+from dualhgcn_np.graph.spellings import canonical
 from dualhgcn_np.kernels.topk import Best
 from dualhgcn_np.ranking.history import History, Queries
 from dualhgcn_np.table import Table
@@ -44,7 +45,10 @@ def queries_for(
         and strangers_welcome
         and (graph.user_index(users := listed(users, "user"), "ignore") < 0).any()
     ):
-        ids = object_array(list(dict.fromkeys(users.tolist())))
+        first: dict[str | None, Any] = {}  # 7, 7.0 and "7" are one user
+        for user in users.tolist():
+            first.setdefault(canonical(str(user)), user)
+        ids = object_array(list(first.values()))
         visit = edgeless(as_ids(list(map(str, ids)), "user"), graph.item_ids[:0], graph.types[0])
     else:
         positions = distinct_positions(graph.user_lookup, users)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from dualhgcn_np.data.reading import holds_events, read_forbidden
 from dualhgcn_np.embedding.filters import permitted
 from dualhgcn_np.errors import InputError
-from dualhgcn_np.graph.ids import IdIndex, as_column, quote
+from dualhgcn_np.graph.ids import IdIndex, as_column, object_array, quote
 from dualhgcn_np.graph.matrices import from_keys
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.kernels.marks import marks_for, sift_lists
@@ -61,27 +62,41 @@ def _caps(graph: MultiplexGraph, at_most: Any) -> Caps | None:
     )
 
 
-def is_for_each_user(forbidden: Any) -> bool:
-    """A dict from users to items, or a table with the columns user and item."""
-    return isinstance(forbidden, Mapping) or {"user", "item"} <= set(
-        map(str, getattr(forbidden, "columns", ()))
-    )
+def _is_table_of_pairs(forbidden: Any, graph: MultiplexGraph) -> bool:
+    """In a dict, the keys may be the names of columns or the ids of users."""
+    if isinstance(forbidden, Mapping):
+        if len(forbidden) < 2 or not all(isinstance(key, str) for key in forbidden):
+            return False
+        if (graph.user_index(list(forbidden), "ignore") >= 0).any():
+            return False
+        forbidden = dict.fromkeys(forbidden, ())
+    return holds_events(forbidden, graph)
+
+
+def is_for_each_user(forbidden: Any, graph: MultiplexGraph) -> bool:
+    """A dict or a pandas Series from users to lists of items, or a table with columns for both."""
+    if hasattr(forbidden, "iloc") and forbidden.ndim == 1:
+        return len(forbidden) > 0 and isinstance(forbidden.iloc[0], list | set | np.ndarray)
+    return isinstance(forbidden, Mapping) or _is_table_of_pairs(forbidden, graph)
 
 
 def forbidden_pairs(graph: MultiplexGraph, user_ids: np.ndarray, forbidden: Any) -> sp.csr_array:
     """(users asked for, items). Users who are not asked for, and unknown items, are passed over."""
-    if not isinstance(forbidden, Mapping) or (
-        {"user", "item"} <= set(forbidden) and "user" not in user_ids.tolist()
-    ):
-        users, items = (as_column(forbidden[side], f"forbidden {side}s") for side in ("user", "item"))
+    if _is_table_of_pairs(forbidden, graph):
+        users, items = read_forbidden(forbidden, known=graph)
+        users = items if users is None else users  # an empty table
     else:
+        owners = dict(forbidden.items())
         lists = [
             [own] if np.isscalar(own) else as_column(own, "forbidden items").tolist()
-            for own in forbidden.values()
+            for own in owners.values()
         ]
-        users = np.repeat(as_column(list(forbidden), "users"), list(map(len, lists)))
+        users = np.repeat(as_column(list(owners), "users"), list(map(len, lists)))
         items = as_column([item for own in lists for item in own], "forbidden items")
-    lookup = graph.user_lookup if user_ids is graph.user_ids else IdIndex(user_ids, "user")
+    if user_ids is graph.user_ids:
+        lookup = graph.user_lookup
+    else:  # beside a stranger, the ids are as the request spelled them
+        lookup = IdIndex(object_array(list(map(str, user_ids.tolist()))), "user")
     rows, columns = lookup.positions(users, "ignore").astype(np.int64), graph.item_index(items, "ignore")
     keys = (rows * graph.n_items + columns)[(rows >= 0) & (columns >= 0)]
     return from_keys(np.unique(keys), (len(user_ids), graph.n_items))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualhgcn_np.errors import InputError
 from dualhgcn_np.kernels.listwise import Inputs
 from dualhgcn_np.kernels.topk import Spans
 from dualhgcn_np.kernels.vectors import aligned_zeros
@@ -38,6 +39,8 @@ class Scorer:
     def __init__(self, history: History, blocks: Iterable[str], weights: RankerWeights | None = None) -> None:
         self.history = history
         self.blocks = [block for name in blocks if (block := ALL_BLOCKS[name](history)).inputs]
+        if not self.blocks:
+            raise InputError("without these blocks the ranker has no input; for no ranker, use ranker=False")
         self.inputs = {block.name: list(block.inputs) for block in self.blocks}
         self._widths = np.array([len(block.inputs) for block in self.blocks], np.int64)
         hidden = HIDDEN if weights is None else weights.values.shape[1]

@@ -28,7 +28,7 @@ def filled(head: Best, k: int, n_items: int, caps: Caps | None, search: Search) 
     Nothing here depends on k but where the list ends, so a longer list begins with the shorter one.
     What is searched scores below the head, by as much as it is below the search's best.
     """
-    out = _first(head, k, n_items, caps)
+    out = first_passing(head, k, n_items, caps)
     short, depth = np.flatnonzero(out.indices[:, -1] < 0), k
     while len(short):
         unfinished = []
@@ -40,13 +40,13 @@ def filled(head: Best, k: int, n_items: int, caps: Caps | None, search: Search) 
                 best = np.where(items[:, :1] < 0, 0, scores[:, :1])
                 scores = scores + np.where(np.isfinite(least), least - best - 1e-3, 0)
             joined = Best(np.hstack([head.scores[rows], scores]), np.hstack([head.indices[rows], items]))
-            out.scores[rows], out.indices[rows] = _first(joined, k, n_items, caps)
+            out.scores[rows], out.indices[rows] = first_passing(joined, k, n_items, caps)
             unfinished.append(rows[(out.indices[rows, -1] < 0) & (items[:, -1] >= 0) & (depth < n_items)])
         short, depth = np.concatenate(unfinished), min(8 * depth, n_items)
     return out
 
 
-def _first(ordered: Best, k: int, n_items: int, caps: Caps | None) -> Best:
+def first_passing(ordered: Best, k: int, n_items: int, caps: Caps | None) -> Best:
     items = sift(ordered.indices.copy(), n_items, None, caps)
     places = np.cumsum(items >= 0, axis=1)
     rows, columns = np.nonzero((items >= 0) & (places <= k))

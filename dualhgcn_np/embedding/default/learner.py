@@ -58,6 +58,7 @@ class MaskedLearner(Learner):
         self.table = PairTable(
             graph, roles.avoided, self._clock, float(self.constants["usual_amount"]), dtype
         )
+        self._graph = graph
         self.pairs, self._encoders = (
             MaskedPairs(self.table, roles, settings.base),
             encoders(graph, width, start),
@@ -150,8 +151,13 @@ class MaskedLearner(Learner):
         table = self.table
         if not self._clock:
             return np.zeros(table.shape[1], table.dtype)
-        recent = self.pairs.liked / np.square(1 + table.ages / TREND_AGE)
-        rows = sp.csr_array((recent, table.pairs.items, self.pairs.positions.indptr), table.shape)
+        graph, (_, linking, avoided), liked = self._graph, self.pairs.roles, self.pairs.liked
+        if not (linking | avoided).all():  # an event of another type must not make its pair recent
+            graph = graph.with_events((linking | avoided)[graph.events.types])
+            table = PairTable(graph, avoided, self._clock, 0, table.dtype)
+            liked = table.count(linking) > 0
+        recent = liked / np.square(1 + table.ages / TREND_AGE)
+        rows = sp.csr_array((recent, table.pairs.items, table.pairs.starts), table.shape)
         return np.asarray(np.log1p(rows.sum(axis=0)), table.dtype)
 
     def _fade(self, powers: np.ndarray) -> None:

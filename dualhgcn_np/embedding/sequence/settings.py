@@ -7,6 +7,7 @@ import numpy as np
 
 from dualhgcn_np.embedding.sequence.lessons import chances
 from dualhgcn_np.embedding.settings import Settings
+from dualhgcn_np.errors import InputError
 from dualhgcn_np.graph.clock import NEXT
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.graph.sorting import begins_run
@@ -28,6 +29,10 @@ class SequenceSettings(Settings):
     weight_decay: float = 0.0
     epochs: int = 12
     horizon: float | str | None = NEXT
+
+    def __post_init__(self) -> None:
+        if self.dim < 2:
+            raise InputError(f'with horizon="{NEXT}" one coordinate is a bias, so dim must be 2 or more')
 
     @classmethod
     def sized(cls, graph: MultiplexGraph) -> dict[str, Any]:

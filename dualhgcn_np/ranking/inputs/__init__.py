@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from dualhgcn_np.errors import InputError
 from dualhgcn_np.ranking.inputs.block import Block
 from dualhgcn_np.ranking.inputs.catalogue import Catalogue
@@ -31,7 +33,7 @@ ALL_BLOCKS = BLOCKS | {block.name: block for block in (NewItems, NewUsers)}  # s
 
 
 def blocks_without(names: Any) -> list[str]:
-    left_out = [names] if isinstance(names, str) else list(names or ())
+    left_out = [names] if np.isscalar(names) else list(() if names is None else names)
     for name in left_out:
         if name not in BLOCKS:
             raise InputError(f"there is no block of inputs {name!r}; the blocks are {', '.join(BLOCKS)}")

@@ -16,7 +16,8 @@ CUTS = 3, 24  # the fewest and the most
 REACH = 0.3, 0.6  # the share of the events that the earliest cut hides, with the fewest cuts and the most
 EVENTS = 4_000_000  # read over all cuts, where that allows more than the fewest
 STAGE_EPOCHS = 5  # the most with which the network catches up, after each third of many cuts
-RARE = 60_000  # with fewer wanted events, events of the other types are weak answers
+RARE = 60_000  # with fewer wanted events, events of the types that go with them are weak answers
+LIFT = 1.5  # such a type's pairs have a wanted event so many times more often than by chance
 WEAK_ANSWER = 0.3
 EARLIEST_WEIGHT = 0.5  # against 1 for the latest cut
 
@@ -33,15 +34,26 @@ def cut_moments(graph: MultiplexGraph, goal: Goal) -> np.ndarray:
     return np.unique(earlier[np.minimum(shares * len(ordered), len(earlier) - 1).astype(int)])
 
 
+def weak_answers(graph: MultiplexGraph, goal: Goal) -> np.ndarray:
+    """What an event of each type is worth if it is not wanted. A view leads to buying; a dislike does not."""
+    wanted, types = goal.wanted(graph), graph.events.types
+    if np.count_nonzero(wanted[types]) >= RARE:
+        return np.zeros(len(wanted))
+    had, users, items = graph.pairs_with(wanted), entry_rows(graph.pairs), graph.pairs.indices
+    chance = np.minimum(np.bincount(users, had)[users] * np.bincount(items, had)[items] / had.sum(), 1)
+    found, expected = (np.bincount(types, x[graph.pair_of_event], len(wanted)) for x in (had, chance))
+    return np.asarray(WEAK_ANSWER * (found > LIFT * expected))
+
+
 def answers_after(
-    graph: MultiplexGraph, past: MultiplexGraph, goal: Goal, moment: float, weak: float
+    graph: MultiplexGraph, past: MultiplexGraph, goal: Goal, moment: float, weak: np.ndarray | float
 ) -> sp.csr_array:
     """The pairs with an event within the horizon, of users that the past knows: 1 if wanted, or `weak`."""
     times, types = np.asarray(graph.events.times), graph.events.types
     coming = np.flatnonzero(times > moment)
     coming = coming[Clock(moment, float(goal.horizon or 1)).ages(times[coming]) >= -1]
     values, pairs = np.zeros(graph.pairs.nnz, np.float32), graph.pair_of_event[coming]
-    values[pairs] = weak
+    np.maximum.at(values, pairs, np.full(len(graph.types), weak, np.float32)[types[coming]])
     values[pairs[goal.wanted(graph)[types[coming]]]] = 1
     values[pairs[goal.avoided(graph)[types[coming]]]] = 0
     kept = (values > 0) & past.active[0][entry_rows(graph.pairs)]
@@ -54,7 +66,7 @@ def period_lessons(
     graph: MultiplexGraph, goal: Goal, student: Student, rng: np.random.Generator
 ) -> Iterator[Lesson]:
     moments, room = cut_moments(graph, goal), LISTS
-    weak = WEAK_ANSWER * (np.count_nonzero(goal.wanted(graph)[graph.events.types]) < RARE)
+    weak = weak_answers(graph, goal)
     stage = max(-(-len(moments) // 3), 3)
     for n, moment in enumerate(moments):
         past = graph.with_events(graph.events.times <= moment)
