@@ -329,7 +329,7 @@ class Recommender(Estimator):
     @classmethod
     def _serving(cls, embedding: DualHGCN, goal: Goal, weights: RankerWeights | None) -> Self:
         """What the lists are for becomes this model's own setting, so that `set_params` can change it."""
-        inner = DualHGCN(**embedding.get_params() | {"avoid": None, "horizon": None})
+        inner = DualHGCN(**embedding.get_params()).set_params(avoid=None, horizon=None)
         model = cls(inner, avoid=embedding.avoid, horizon=embedding.horizon, ranker=weights is not None)
         if embedding.settings_.target == model._adopt(embedding, goal, weights).target_:
             inner.target = None

@@ -82,9 +82,9 @@ def test_a_new_user_is_described_in_the_request(run, shop_model, files):
     alone = load(shop_model).recommend({"user": ["guest"], "town": ["Oslo"]})
     words = "recommend", shop_model, "--user-attributes", "people"
     assert listed(run(*words), "user", "item") == rows_of(alone, "user", "item")
-    assert (
-        run(*words).rows != run(*words, "--events", "visit").rows != run(*words[:2], "--events", "visit").rows
-    )
+    visiting = run(*words, "--events", "visit").rows
+    assert visiting != run(*words).rows
+    assert visiting == run(*words[:2], "--events", "visit").rows  # towns are noise in this shop
 
 
 def test_audiences_and_product_pages_are_those_of_python(run, model, files):
