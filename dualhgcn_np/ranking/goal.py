@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,26 @@ from dualhgcn_np.graph.multiplex import MultiplexGraph
 # The bits of a type, which a pair inherits from its events. ROLE << n marks the n-th of `Goal.roles`.
 LIKED, WANTED, ROLE = 1, 2, 4
 MOST_ROLES = 6
+FEW_USERS = 3_000
+
+
+class Effort(NamedTuple):
+    """The neighbours that walks go on from, the links kept for an item, and each block's candidates."""
+
+    neighbours: int
+    links: int
+    walked: int
+    followed: int
+    trending: int
+    embedded: int
+
+
+# With few users a wide search is cheap, and pays. With many, times find the same items in a narrow one.
+UNTIMED, WIDE, NARROW = (
+    Effort(128, 0, 80, 0, 0, 64),
+    Effort(256, 96, 128, 64, 48, 64),
+    Effort(80, 64, 48, 32, 24, 40),
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +43,7 @@ class Goal:
     roles: the types that have inputs to themselves: targets, avoided types, then the commonest.
         Every type also speaks through its own promise; see `Scales`.
     n_types: how many types the ranker has met. Later ones wait for the next fit.
+    amounts, few_users: whether the amounts vary, and whether the log is small enough to search widely.
     """
 
     target: tuple[str, ...] | None
@@ -32,6 +53,7 @@ class Goal:
     roles: tuple[str, ...]
     n_types: int
     amounts: bool
+    few_users: bool
 
     @classmethod
     def of(cls, graph: MultiplexGraph, target: Any, avoid: Any, horizon: Any, fitted: bool = False) -> "Goal":
@@ -56,6 +78,7 @@ class Goal:
             tuple(names[order[:MOST_ROLES]]) if len(names) > 1 else (),
             len(names),
             amounts is not None and bool(amounts.min() < amounts.max()),
+            bool(graph.active[0].sum() <= FEW_USERS),
         )
 
     @property
@@ -67,6 +90,10 @@ class Goal:
     def clocked(self) -> bool:
         """Whether lists are for a period, so that all users' events share one clock."""
         return isinstance(self.horizon, float)
+
+    @property
+    def effort(self) -> Effort:
+        return UNTIMED if not self.timed else WIDE if self.few_users else NARROW
 
     def avoided(self, graph: MultiplexGraph) -> np.ndarray:
         return np.array([name in self.avoid for name in graph.types])

@@ -41,6 +41,7 @@ def read_goal(archive: Archive, graph: MultiplexGraph) -> Goal:
         types("roles"),
         archive.field("goal", "n_types", kind=int),
         archive.field("goal", "amounts", kind=bool),
+        archive.field("goal", "few_users", kind=bool),
     )
     lengths = [goal.unit, 1.0 if goal.horizon in (None, NEXT) else goal.horizon]
     archive.require(

@@ -18,7 +18,7 @@ from dualhgcn_np.ranking.lessons.latest import latest_lessons
 from dualhgcn_np.ranking.lessons.lesson import Student, vectors_of
 from dualhgcn_np.ranking.lessons.periods import period_lessons
 from dualhgcn_np.ranking.scoring import RankerWeights, Scorer
-from dualhgcn_np.ranking.training import PASSES, train_ranker
+from dualhgcn_np.ranking.training import PASSES, PRIOR, train_ranker
 
 
 def lists_from_lessons(
@@ -45,4 +45,4 @@ def ranker_from_lists(parts: list[Lists], fit: Fit, goal: Goal, blocks: Sequence
     passes = (
         PASSES if goal.clocked else 4 * PASSES
     )  # periods overlap, so one pass meets an answer several times
-    return RankerWeights(rule.inputs, train_ranker(joined(parts), rule.weights, rng, passes=passes))
+    return RankerWeights(rule.inputs, train_ranker(joined(parts), rule.weights, rng, PRIOR, passes))

@@ -10,7 +10,7 @@ from dualhgcn_np.nn.ranker import Ranker
 
 BATCH = 128  # lists
 PASSES = 4
-STEPS = 200, 1000  # the fewest and the most
+STEPS_PER_PASS, MOST_STEPS = 30, 1000  # the fewest, and the most in all
 LEARNING_RATE = 0.01
 PRIOR = 40.0  # the pull towards the starting rule, which is divided by the number of lists
 SMALLEST_SPREAD = 0.25  # so that an input that hardly varies is not blown up
@@ -34,7 +34,10 @@ def train_ranker(
     ranker.weights[...] = rule
     ranker.weights[:-2, 1:] = noise * (spread > 1e-4)[:, None]
     ranker.weights[-2, 0] = -6  # about the log of one candidate's share
-    optimizer, steps = Adam(ranker.parameters, LEARNING_RATE), int(np.clip(passes * n // BATCH, *STEPS))
+    optimizer, steps = (
+        Adam(ranker.parameters, LEARNING_RATE),
+        min(passes * max(n // BATCH, STEPS_PER_PASS), MOST_STEPS),
+    )
     for step in range(steps):
         ranker.loss_and_gradient(rng.integers(n, size=BATCH))
         rule[-2] = ranker.weights[-2]  # the biases are free

@@ -68,7 +68,7 @@ def test_pruned_walks_find_what_whole_walks_rank_first():
     shop = generate_shop(1500, 300, 30_000)
     scorer = scorer_of(MultiplexGraph.from_edges(*shop.events[:2]))
     bits, channel = dense_bits(scorer.history), walks.channels(scorer.history.goal)[1]
-    assert np.median(((bits * 1.0) @ bits.T > 0).sum(axis=1)) > 2 * walks.NEIGHBOURS[0]
+    assert np.median(((bits * 1.0) @ bits.T > 0).sum(axis=1)) > 2 * scorer.history.goal.effort.neighbours
     whole = np.where(bits, -1, dense_shares(bits, channel))
     pruned = np.where(bits, -1, list(all_inputs(scorer)["walks"].values())[1])
     best = np.argsort(-whole, axis=1)[:, :5]

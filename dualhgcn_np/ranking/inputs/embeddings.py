@@ -12,7 +12,6 @@ from dualhgcn_np.ranking.history import History, Queries
 from dualhgcn_np.ranking.inputs.block import Block
 from dualhgcn_np.ranking.inputs.counting import Count, Counter, channel_table, leading_items, roles
 
-CANDIDATES = 40
 SEARCHED_ITEMS = 16_384  # so that no step grows as users × items; other blocks reach the less popular ones
 COMPARED_ITEMS = 256
 
@@ -43,9 +42,8 @@ class Embeddings(Block):
         return Counter(self.history, self._groups), padded_copy(items, np.float32), directions
 
     def propose(self, queries: Queries, allowed: np.ndarray | None) -> np.ndarray:
-        return self.history.index.top(queries.embeddings, CANDIDATES, queries.known, allowed, SEARCHED_ITEMS)[
-            0
-        ]
+        count = self.history.goal.effort.embedded
+        return self.history.index.top(queries.embeddings, count, queries.known, allowed, SEARCHED_ITEMS)[0]
 
     def describe(self, queries: Queries, out: State) -> None:
         counter, items, directions = self._tables

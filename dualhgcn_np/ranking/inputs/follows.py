@@ -13,9 +13,7 @@ from dualhgcn_np.ranking.inputs.counting import Count, Counter, channel_table, l
 
 REACH = 8  # events on either side
 VISITS = 512  # of an item, the latest
-LINKS = 64  # kept for each item
 OWN_ITEMS = 48
-CANDIDATES = 32
 FLOOR = 0.003
 DAMPING = 0.7  # the power of an item's visits by which its links are divided
 RELATIONS = "around", "after", "before", "with"
@@ -57,10 +55,15 @@ class Follows(Block):
         tables = self._tables
         own = tables.counter.of_pairs(queries, leading_items(queries, OWN_ITEMS))
         own.weights[...] *= tables.damping[own.nodes.values, None]
-        return own, Step(tables.links, np.full(len(queries), LINKS), tables.low, tables.high)
+        return own, Step(
+            tables.links, np.full(len(queries), self.history.goal.effort.links), tables.low, tables.high
+        )
 
     def propose(self, queries: Queries, allowed: np.ndarray | None) -> np.ndarray:
-        scales, best = narrowed(self._tables.scales, allowed), np.empty((len(queries), CANDIDATES), np.int32)
+        scales, best = (
+            narrowed(self._tables.scales, allowed),
+            np.empty((len(queries), self.history.goal.effort.followed), np.int32),
+        )
         reach_nodes(
             len(queries), *queries.once(self._start), queries.known, scales, marks_for(len(scales)), best
         )
@@ -78,7 +81,7 @@ class _Tables:
         self.scales = ((visits + 1.0) ** -0.1).astype(np.float32)
         self.damping = ((np.minimum(visits, VISITS) + 3.0) ** -DAMPING).astype(np.float32)
         starts, items, sums = timelines.companions(
-            np.arange(len(visits)), _window(), VISITS, LINKS, self.scales
+            np.arange(len(visits)), _window(), VISITS, history.goal.effort.links, self.scales
         )
         found = np.flatnonzero(items >= 0)
         sums = np.log(sums[found] + np.float32(1e-9)) * np.float32(1 / np.log(1.7))

@@ -11,7 +11,6 @@ from dualhgcn_np.ranking.history import History, Queries
 from dualhgcn_np.ranking.inputs.block import Block
 from dualhgcn_np.ranking.inputs.counting import Count, Counter, conversions, roles
 
-CANDIDATES = 24
 TREND_RULE = {"users": -0.3, "users, 0.08": 0.35, "taken, 0.3": 0.2, "earliest": -0.25}
 
 
@@ -60,7 +59,9 @@ class Items(Block):
         if not self._clocked:
             return super().propose(queries, allowed)
         everyone = np.ones((len(queries), 1), np.float32)
-        return self._trending.top(everyone, CANDIDATES, queries.known, allowed, reach=1024)[0]
+        return self._trending.top(
+            everyone, self.history.goal.effort.trending, queries.known, allowed, reach=1024
+        )[0]
 
     def describe(self, queries: Queries, out: State) -> None:
         np.take(self._table, out.nodes.values, axis=0, out=out.weights, mode="clip")

@@ -32,8 +32,6 @@ from dualhgcn_np.ranking.profiles import LEVEL_AGES, LEVEL_WEIGHTS
 
 ROW_LIMIT = 512  # edges read from one node
 SECOND_STEP_LIMIT = 16_384  # edges read on the way to the neighbours
-NEIGHBOURS = 128, 80  # without times, and with them: then other blocks find much of the same
-CANDIDATES = 80, 48
 ITEM_PRUNING = 0.25  # the power of its degree that counts against an item as a candidate
 EVIDENCE = 3  # of the first channels, the total weight is an input too: it says how far to trust the walks
 
@@ -107,7 +105,10 @@ class Walks(Block):
         most = np.minimum(SECOND_STEP_LIMIT // np.maximum(own.nodes.stops - own.nodes.starts, 1), ROW_LIMIT)
         step, marks = Step(self.history.profiles.by_item, most, *tables.second), marks_for(tables.n_nodes)
         selves = Spans(np.arange(n), np.arange(n) + (queries.selves >= 0), queries.selves)
-        nearest, evidence = np.empty((n, NEIGHBOURS[self.history.goal.timed]), np.int32), np.empty((n, CHANNELS), np.float32)
+        nearest, evidence = (
+            np.empty((n, self.history.goal.effort.neighbours), np.int32),
+            np.empty((n, CHANNELS), np.float32),
+        )
         reach_nodes(n, own, step, selves, tables.user_scales, marks, nearest)
         neighbours = empty_state(packed(nearest))
         spread_weights(n, own, step, marks, neighbours)
@@ -118,7 +119,7 @@ class Walks(Block):
         return Step(self.history.profiles.by_user[0], np.full(len(queries), ROW_LIMIT), *self._tables.third)
 
     def propose(self, queries: Queries, allowed: np.ndarray | None) -> np.ndarray:
-        tables, best = self._tables, np.empty((len(queries), CANDIDATES[self.history.goal.timed]), np.int32)
+        tables, best = self._tables, np.empty((len(queries), self.history.goal.effort.walked), np.int32)
         neighbours, scales = queries.once(self._neighbours)[0], narrowed(tables.item_scales, allowed)
         marks = marks_for(tables.n_nodes)
         reach_nodes(len(queries), neighbours, self._last_step(queries), queries.known, scales, marks, best)

@@ -12,7 +12,8 @@ from dualhgcn_np.embedding.settings import Settings
 from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.history import Vectors
 
-CATCHING_UP = 2.0  # closing epochs, as a share of all epochs, for each share of the pairs that is new
+# Closing epochs, as a share of all epochs, for each share of the pairs that is new: without times, and with.
+CATCHING_UP = 4.0, 1.0
 
 
 class Lesson(NamedTuple):
@@ -65,9 +66,8 @@ class Student:
         if self.fit is None:
             return self.study(graph)
         settings, unseen = self.fitter.settings, 1 - self.fit.graph.pairs.nnz / graph.pairs.nnz
-        return self.study(
-            graph, epochs=max(settings.closing_epochs, round(CATCHING_UP * unseen * settings.epochs))
-        )
+        share = min(CATCHING_UP[graph.events.times is not None] * unseen, 1)
+        return self.study(graph, epochs=max(settings.closing_epochs, round(share * settings.epochs)))
 
 
 def vectors_of(fit: Fit, graph: MultiplexGraph) -> Vectors:

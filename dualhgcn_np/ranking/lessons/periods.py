@@ -11,9 +11,9 @@ from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.lessons.lesson import Lesson, Student, sampled_users, vectors_of
 
-LISTS = 12_000  # the most, over all cuts
-CUTS = 3, 24  # the fewest and the most
-REACH = 0.3, 0.6  # the share of the events that the earliest cut hides, with the fewest cuts and the most
+LISTS = 11_000  # the most, over all cuts
+CUTS = 3, 32  # the fewest and the most
+REACH = 0.3, 0.75  # the share of the events that the earliest cut hides, with the fewest cuts and the most
 EVENTS = 4_000_000  # read over all cuts, where that allows more than the fewest
 STAGE_EPOCHS = 5  # the most with which the network catches up, after each third of many cuts
 RARE = 60_000  # with fewer wanted events, events of the types that go with them are weak answers
