@@ -33,15 +33,24 @@ def cold_lists(
     """
     axis, attributes = int(side == "item"), getattr(graph, f"{side}_attributes")
     if attributes is None or not attributes.width:
-        raise InputError(f"new {side}s are judged by their attributes: pass --{side}-attributes with values that repeat")
+        raise InputError(
+            f"new {side}s are judged by attributes: pass --{side}-attributes with values that repeat"
+        )
     new = graph.active[axis] & attributes.known & (rng.random(len(attributes.known)) < share)
     train, types = graph.with_events(~new[graph.events[axis]]), graph.type_mask(target)
     pairs, had = graph.pairs_of(types), train.pairs_of(types)
-    hidden = keep_entries(pairs, new[pairs.indices] & train.active[0][entry_rows(pairs)] if axis else new[entry_rows(pairs)])
+    hidden = keep_entries(
+        pairs, new[pairs.indices] & train.active[0][entry_rows(pairs)] if axis else new[entry_rows(pairs)]
+    )
     if not (hidden.nnz and had.nnz):
-        raise InputError(f"there are too few {side}s with both events and attributes to hide {share:.0%} of them")
+        raise InputError(
+            f"there are too few {side}s with both events and attributes to hide {share:.0%} of them"
+        )
     users = np.sort(rng.permutation(np.flatnonzero(np.diff(hidden.indptr)))[:MOST_USERS])
-    items, terms = np.flatnonzero(new if axis else train.active[1]), unit_rows(attributes.terms.astype(np.float32))
+    items, terms = (
+        np.flatnonzero(new if axis else train.active[1]),
+        unit_rows(attributes.terms.astype(np.float32)),
+    )
 
     table = fit(train).recommend(graph.user_ids[users], k, allowed=graph.item_ids[items])
     lists = {"recommender": np.full((len(users), k), -1)}
@@ -55,7 +64,10 @@ def cold_lists(
         }
     else:
         baselines = {
-            "popularity": (sp.csr_array(np.ones((len(users), 1))), sp.csr_array(had.sum(axis=0)[None, items])),
+            "popularity": (
+                sp.csr_array(np.ones((len(users), 1))),
+                sp.csr_array(had.sum(axis=0)[None, items]),
+            ),
             "nearest users": (_nearest(terms, users, train.active[0]), had[:, items]),
         }
     ties = 1e-9 * rng.random(len(items))

@@ -114,5 +114,5 @@ def draw_map(axes: Any, points: np.ndarray, labels: np.ndarray | None, legend: b
     axes.scatter(*points.T, s=6, linewidths=0, c=list(colours[classes]))
     if legend:
         dots = [axes.scatter([], [], color=colour) for colour in colours[shown]]
-        texts = [str(name)[:30] for name in names[shown]]
+        texts = [f" {name!s:.30}" for name in names[shown]]  # matplotlib hides a label that starts with _
         axes.legend(dots, texts, title="label", loc="upper left", bbox_to_anchor=(1, 1))

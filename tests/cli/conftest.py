@@ -49,7 +49,9 @@ def shop_model(events):
     export = {"ref": shop.item_ids[items], "who": shop.user_ids[users], "stamp": times.astype(int)}
     write_table(export | {"what": np.array(shop.types)[types]}, folder / "export.csv")
     write_table({"ref": shop.item_ids, "shelf": [name[:4] for name in shop.item_ids]}, folder / "items.csv")
-    write_table({"who": shop.user_ids, "town": ["Oslo", "Lima"] * 100}, folder / "users.csv")
+    shelves = np.unique([name[:4] for name in shop.item_ids], return_inverse=True)
+    likes = shelves[0][(shop.pairs @ np.eye(len(shelves[0]))[shelves[1]]).argmax(axis=1)]
+    write_table({"who": shop.user_ids, "likes": likes}, folder / "users.csv")
     words = (
         "fit export.csv --user who --item ref --type what --time stamp --target buy --horizon 7d --epochs 5"
     )

@@ -78,13 +78,14 @@ def test_visits_and_pairs_are_read_by_the_models_columns(run, shop_model, files)
 
 
 def test_a_new_user_is_described_in_the_request(run, shop_model, files):
-    files(people="who,town\nguest,Oslo\n", visit="who,ref,what\nguest,book-001,cart\n")
-    alone = load(shop_model).recommend({"user": ["guest"], "town": ["Oslo"]})
+    files(people="who,likes\nguest,wine\n", visit="who,ref,what\nguest,book-001,cart\n")
+    alone = load(shop_model).recommend({"user": ["guest"], "likes": ["wine"]})
     words = "recommend", shop_model, "--user-attributes", "people"
     assert listed(run(*words), "user", "item") == rows_of(alone, "user", "item")
-    visiting = run(*words, "--events", "visit").rows
-    assert visiting != run(*words).rows
-    assert visiting == run(*words[:2], "--events", "visit").rows  # towns are noise in this shop
+    assert Counter(item[:4] for item in alone["item"]).most_common(1)[0][0] == "wine"
+    assert (
+        run(*words).rows != run(*words, "--events", "visit").rows != run(*words[:2], "--events", "visit").rows
+    )
 
 
 def test_audiences_and_product_pages_are_those_of_python(run, model, files):
