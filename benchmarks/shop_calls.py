@@ -159,9 +159,8 @@ def requests(log, model):
     large.recommend("robot")
     tracemalloc.start()
     seconds = timed(lambda: large.explain("robot", items[0]))[1]
-    print(
-        f"Explaining a user of 100,000 events: {duration(seconds)}, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB."
-    )
+    peak = tracemalloc.get_traced_memory()[1]
+    print(f"Explaining a user of 100,000 events: {duration(seconds)}, {peak / 1e6:.0f} MB.")
 
 
 if __name__ == "__main__":

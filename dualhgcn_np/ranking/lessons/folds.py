@@ -12,7 +12,7 @@ from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.lessons.lesson import Lesson, Student, sampled_users, vectors_of
 
 FOLDS = 16
-LISTS = 15_000  # the most, over all folds
+LISTS = 15_000, 30_000  # the most over all folds: without a target, and with one, where there is more to learn
 HIDDEN_SHARE = 0.25  # the most of the pairs that it learns from that a network goes without
 NETWORKS = 4  # the most; with many lists to a fold, one is enough
 
@@ -25,10 +25,10 @@ def fold_lessons(
     pairs = graph.pairs_of(wanted)
     fold_of = rng.permutation(pairs.nnz) % FOLDS
     lists_per_fold = (1 - (1 - 1 / FOLDS) ** np.diff(pairs.indptr)).sum()
-    needed = min(FOLDS, pairs.nnz - 1, int(np.ceil(LISTS / lists_per_fold)))
+    room = LISTS[goal.target is not None]
+    needed = min(FOLDS, pairs.nnz - 1, int(np.ceil(room / lists_per_fold)))
     learned = graph.pairs_of(student.fitter.settings.wanted(graph)).nnz
     per_network = min(int(HIDDEN_SHARE * FOLDS * learned / pairs.nnz), FOLDS // 2)
-    room = LISTS
     for first in range(0, needed, per_network)[:NETWORKS]:
         folds = range(first, min(first + per_network, needed))
         train, hidden = hold_out(graph, wanted, (folds.start <= fold_of) & (fold_of < folds.stop))
