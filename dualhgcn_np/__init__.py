@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from dualhgcn_np.loading import load
     from dualhgcn_np.ranking.recommender import Recommender
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DualHGCN",
     "InputError",

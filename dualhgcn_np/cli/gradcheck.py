@@ -45,6 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         }
         if arguments.preset != "paper":
             own = {field.name: given.get(field.name) for field in fields(SequenceSettings)}
+            own["dim"] = own["dim"] and max(own["dim"], 2)  # one coordinate is a bias
             sequence = model_problems(resolve(own | {"preset": "default", "horizon": NEXT}), seed)
             problems |= {f"next item: {title}": problem for title, problem in sequence.items()}
             problems["types"] = type_problem(seed)

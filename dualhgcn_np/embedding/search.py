@@ -65,12 +65,12 @@ class DotProductIndex:
         return places
 
     def _narrowed(self, allowed: np.ndarray | None, reach: int | None, n_queries: int) -> Panels:
-        """Filters by label, or packs the allowed targets anew where they are so thinly spread that it pays."""
+        """Filters by label, or packs the allowed targets anew where they are so few that it pays."""
         values, labels, searched = self._panels
         reach = len(self._order) if reach is None else reach
         if allowed is None:
             return Panels(values, labels, searched[: math.ceil(reach / LANES)])
-        count = np.count_nonzero(allowed)
+        count = int(np.count_nonzero(allowed))
         if count * (2 if n_queries >= QUERIES_PER_BLOCK else 4) < len(allowed):
             places = np.sort(self._places[np.flatnonzero(allowed)])
             return DotProductIndex(self._targets, self._order[places[places >= 0][:reach]])._panels

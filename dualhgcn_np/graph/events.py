@@ -32,7 +32,7 @@ class Events(NamedTuple):
     def joined(self, other: "Events") -> "Events":
         """These rows and then those of `other`, which has the same columns."""
         return Events._make(
-            None if mine is None else np.concatenate((mine, theirs))
+            None if mine is None or theirs is None else np.concatenate((mine, theirs))
             for mine, theirs in zip(self, other, strict=True)
         )
 

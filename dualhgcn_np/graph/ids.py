@@ -113,7 +113,7 @@ def as_ids(values: Any, side: str) -> np.ndarray:
 def _whole(value: Any) -> Any:
     """The integer that a value is exactly, or None."""
     if isinstance(value, float | np.floating):
-        return int(value) if abs(value) < EXACT and value == int(value) else None
+        return int(value) if abs(float(value)) < EXACT and value == int(value) else None
     if isinstance(value, Decimal):  # as databases give their numbers
         return int(value) if value.is_finite() and value == int(value) else None
     is_integer = isinstance(value, int | np.integer) and not isinstance(value, bool | np.timedelta64)
@@ -124,7 +124,7 @@ def _no_id(column: np.ndarray, row: int, side: str) -> InputError:
     value = column[row]
     if is_null(value):
         return _null_id(row, side)
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) >= 2**24:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) >= 2**24:
         return _rounded(f"the {side} id {quote(value)} in row {row} (from 0)")
     return InputError(
         f"{side} ids must be all integers or all text, but row {row} (from 0) holds the "

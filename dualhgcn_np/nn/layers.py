@@ -1,5 +1,6 @@
 """The layers of the paper's network."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from dualhgcn_np.nn.sparse import SparseMatrix
 _MATRICES = "messages", "intra", "output"  # the fields of `Weights` that are no biases
 
 
-class HypergraphLayer:
+class HypergraphLayer(ABC):
     """For each side, with X_other the other side's rows of the same hypergraph:
 
         X'_base = ReLU(Θ_base·X_base·P + H_base·X_other·Q + b)
@@ -80,9 +81,9 @@ class HypergraphLayer:
             d_base = d_x[: len(self.chunks.nodes)] if len(self.weights.intra) else None
             self.messages.backward(d_received, d_x, addend=d_base)
 
+    @abstractmethod
     def _weights_backward(self, d_out: np.ndarray, gradients: Gradients) -> None:
         """Sets each task's gradients of the weights, ∂received, and Ḡ·Rᵀ in the base rows of ∂X."""
-        raise NotImplementedError
 
     def _run(self, kernel: Any, weights: Weights, *arguments: Any) -> None:
         inputs = self._inputs(self.x, self.received)

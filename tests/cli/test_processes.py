@@ -114,14 +114,13 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_old_model(events, tmp_path):
 
 
 def test_a_wheel_serves_outside_the_checkout_with_no_writable_cache(model, tmp_path):
-    pytest.importorskip("build.env")  # a bare "build" would find the folder that pip leaves
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT, source, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__", "build"))
-    python("-m", "build", "--outdir", tmp_path, source)
+    python("-m", "build", "--no-isolation", "--outdir", tmp_path, source)
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), site, "zip")
     assert {path.name.partition("-")[0] for path in site.iterdir()} == {"dualhgcn_np"}
     packaged = {path.relative_to(site) for path in site.rglob("*.py")}
-    assert packaged >= {path.relative_to(ROOT) for path in (ROOT / "dualhgcn_np").glob("*/*.py")}
+    assert packaged >= {path.relative_to(ROOT) for path in (ROOT / "dualhgcn_np").rglob("*.py")}
 
     # Files stand where the folders would go, because root ignores permissions.
     (site / "dualhgcn_np" / "kernels" / "__pycache__").touch()

@@ -46,7 +46,7 @@ def read_edges(
     if type_separator is None and known is not None:
         type_separator = known.type_separator
     given = {"user": user, "item": item, "type": type, "time": time, "amount": amount}
-    events = Collected(time_format, known and known.time_format)
+    events = Collected(time_format, known.time_format if known else None)
     memory = (known.columns, known.types != (ONLY_TYPE,)) if known else ({}, False)
     accounts: dict[str, list[str]] = {}
     remembered: dict[str, Column] = {}

@@ -95,7 +95,7 @@ def _first_row_is_data(table: Table, columns: dict[str, int], request: Request) 
     ids = [cell for cell in ids if cell and cell not in NULLS | NULLS_AMONG_NUMBERS]
     if ids and all(map(NUMBER.fullmatch, ids)):
         return True
-    return _recurs(table, [columns.get("type")])
+    return _recurs(table, [columns["type"]] if "type" in columns else [])
 
 
 def _recurs(table: Table, any_case: Container[int]) -> bool:

@@ -100,7 +100,7 @@ def _distinct_rows(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows, left, winners = every, words, every
     while len(rows):
         bits = len(rows).bit_length()
-        odd = rng.integers(1 << 64, size=words.shape[1], dtype=np.uint64) | np.uint64(1)
+        odd = np.asarray(rng.integers(1 << 64, size=words.shape[1], dtype=np.uint64) | np.uint64(1))
         slots = (left[:, 0] * odd[0] if len(odd) == 1 else (left ^ (left >> 32)) @ odd) >> (64 - bits)
         table = np.full(1 << bits, len(words), np.int32)
         np.minimum.at(table, slots.view(np.int64), rows)

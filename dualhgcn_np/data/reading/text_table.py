@@ -90,8 +90,8 @@ class TextTable(Table):
                 size = sum(column.size for column in texts.values())
                 require_memory(80.0 * n_rows + 4.0 * size, f"the first {n_rows:,} rows")
         found = {}
-        for role, column in texts.items():
-            cells, rows = column.finish()
+        for role, text in texts.items():
+            cells, rows = text.finish()
             found[role] = Cells(object_array(read_cells(cells)), rows)
         return found
 

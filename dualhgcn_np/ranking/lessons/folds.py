@@ -12,7 +12,7 @@ from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.lessons.lesson import Lesson, Student, sampled_users, vectors_of
 
 FOLDS = 16
-LISTS = 15_000, 30_000  # the most over all folds: without a target, and with one, where there is more to learn
+LISTS = 15_000, 30_000  # the most over all folds: without a target, and with one
 HIDDEN_SHARE = 0.25  # the most of the pairs that it learns from that a network goes without
 NETWORKS = 4  # the most; with many lists to a fold, one is enough
 
