@@ -8,7 +8,7 @@ from dualhgcn_np.kernels.compiling import kernel
 from dualhgcn_np.kernels.threads import threaded
 from dualhgcn_np.kernels.vectors import at, put
 
-NEW_VISIT, NEW_PAIR, NEWLY_MARKED = 1, 2, 4
+NEW_VISIT, NEW_PAIR, NEWLY_MARKED, NEW_MOMENT = 1, 2, 4, 8
 
 
 class Runs(NamedTuple):
@@ -31,7 +31,8 @@ class Order(NamedTuple):
 
 @threaded
 def order_events(block: int, worker: int, bounds: np.ndarray, runs: Runs, mark: int, out: Order) -> None:
-    """Flags a pair's first event at each moment, its first of all, and its first with the bit `mark`.
+    """Flags a pair's first event at each moment, its first of all, and its first with the bit `mark`;
+    and the first event of each moment.
 
     `out.bits` starts at 0 and `out.last` at −1.
     """
@@ -40,13 +41,14 @@ def order_events(block: int, worker: int, bounds: np.ndarray, runs: Runs, mark: 
         moment_stop = at(runs.starts, run)
         for event in range(at(runs.starts, run), stop):
             time, pair, bits = at(runs.times, event), at(runs.pairs, event), at(runs.bits, event)
+            flags = NEW_MOMENT * (moment_stop == event)
             while moment_stop < stop and at(runs.times, moment_stop) <= time:
                 moment_stop += 1
-            previous, flags = at(out.last, pair), 0
+            previous = at(out.last, pair)
             if previous < 0:
-                flags = NEW_VISIT + NEW_PAIR
+                flags += NEW_VISIT + NEW_PAIR
             elif at(runs.times, previous) < time:
-                flags = NEW_VISIT
+                flags += NEW_VISIT
             if bits & mark > at(out.bits, pair) & mark:
                 flags += NEWLY_MARKED
             put(out.later, event, stop - moment_stop)

@@ -16,7 +16,7 @@ from dualhgcn_np.ranking.goal import LIKED, WANTED, Goal
 EVENTS_PER_UNIT = 10  # of age, where only the order counts
 YOUNGEST = 0.002  # added to an age before its logarithm is taken
 WEAKEST = 0.15
-HAD = 8  # the flag, beside those of `order_events`, of an event whose pair has a wanted one
+HAD = 16  # the flag, beside those of `order_events`, of an event whose pair has a wanted one
 # An edge's level is 8 × the step of its age + the step of its weight.
 LEVEL_AGES = np.repeat(0.02 * (2 ** (np.arange(32) / 3) - 1), 8)
 LEVEL_WEIGHTS = np.tile(2.0 ** np.arange(-3, 5), 32)

@@ -16,9 +16,11 @@ from dualhgcn_np.ranking.history import History
 from dualhgcn_np.ranking.lessons.folds import fold_lessons
 from dualhgcn_np.ranking.lessons.latest import latest_lessons
 from dualhgcn_np.ranking.lessons.lesson import Student, vectors_of
-from dualhgcn_np.ranking.lessons.periods import period_lessons
+from dualhgcn_np.ranking.lessons.periods import cut_moments, period_lessons
 from dualhgcn_np.ranking.scoring import RankerWeights, Scorer
 from dualhgcn_np.ranking.training import PASSES, PRIOR, train_ranker
+
+MANY_LISTS = 4000  # beyond these, the pull towards the starting rule fades
 
 
 def lists_from_lessons(
@@ -42,7 +44,10 @@ def ranker_from_lists(parts: list[Lists], fit: Fit, goal: Goal, blocks: Sequence
     rng = np.random.default_rng(draw_key(fit.seed, 2))
     if not parts:
         return RankerWeights(rule.inputs, rule.weights)
-    passes = (
-        PASSES if goal.clocked else 4 * PASSES
-    )  # periods overlap, so one pass meets an answer several times
-    return RankerWeights(rule.inputs, train_ranker(joined(parts), rule.weights, rng, PRIOR, passes))
+    prior, passes = (
+        PRIOR * float(np.clip(MANY_LISTS / sum(len(p.positives) for p in parts), 0.25, 1)),
+        3 * PASSES,
+    )
+    if goal.clocked:  # periods overlap, so the more cuts there are, the more lists share an answer
+        prior, passes = PRIOR * max(len(cut_moments(fit.graph, goal)) / 12, 0.5), 2 * PASSES
+    return RankerWeights(rule.inputs, train_ranker(joined(parts), rule.weights, rng, prior, passes))

@@ -10,7 +10,7 @@ from dualhgcn_np.nn.ranker import Ranker
 
 BATCH = 128  # lists
 PASSES = 4
-STEPS_PER_PASS, MOST_STEPS = 30, 1000  # the fewest, and the most in all
+STEPS_PER_PASS, MOST_STEPS = 40, 2000  # the fewest, and the most in all
 LEARNING_RATE = 0.01
 PRIOR = 40.0  # the pull towards the starting rule, which is divided by the number of lists
 SMALLEST_SPREAD = 0.25  # so that an input that hardly varies is not blown up

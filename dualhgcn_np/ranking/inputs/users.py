@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dualhgcn_np.kernels.timelines import NEW_PAIR, NEWLY_MARKED
+from dualhgcn_np.kernels.timelines import NEW_MOMENT, NEW_PAIR, NEWLY_MARKED
 from dualhgcn_np.kernels.walks import State
 from dualhgcn_np.lazy import lazy
 from dualhgcn_np.ranking.goal import WANTED
@@ -28,7 +28,9 @@ class Users(Block):
                 "earliest": Count(age_power=1, largest=True, floor=0.1),
                 "items, 1": Count(flag=NEW_PAIR, half_life=1, floor=0.3),
                 "events, 1": Count(half_life=1, floor=0.3),
+                "moments": Count(flag=NEW_MOMENT),
             }
+            counts |= {f"moments, {t}": Count(flag=NEW_MOMENT, half_life=t, floor=0.1) for t in (0.1, 0.5, 2)}
         self._counts = counts
         self.inputs = dict.fromkeys([*counts, "popularity of items"], 0.0)
 

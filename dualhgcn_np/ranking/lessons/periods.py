@@ -11,7 +11,7 @@ from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.lessons.lesson import Lesson, Student, sampled_users, vectors_of
 
-LISTS = 11_000  # the most, over all cuts
+LISTS = 24_000  # the most, over all cuts
 CUTS = 3, 32  # the fewest and the most
 REACH = 0.3, 0.75  # the share of the events that the earliest cut hides, with the fewest cuts and the most
 EVENTS = 4_000_000  # read over all cuts, where that allows more than the fewest
@@ -48,7 +48,7 @@ def weak_answers(graph: MultiplexGraph, goal: Goal) -> np.ndarray:
 def answers_after(
     graph: MultiplexGraph, past: MultiplexGraph, goal: Goal, moment: float, weak: np.ndarray | float
 ) -> sp.csr_array:
-    """The pairs with an event within the horizon, of users that the past knows: 1 if wanted, or `weak`."""
+    """The pairs with an event within the horizon, whose ends the past knows: 1 if wanted, or `weak`."""
     times, types = np.asarray(graph.events.times), graph.events.types
     coming = np.flatnonzero(times > moment)
     coming = coming[Clock(moment, float(goal.horizon or 1)).ages(times[coming]) >= -1]
@@ -56,7 +56,7 @@ def answers_after(
     np.maximum.at(values, pairs, np.full(len(graph.types), weak, np.float32)[types[coming]])
     values[pairs[goal.wanted(graph)[types[coming]]]] = 1
     values[pairs[goal.avoided(graph)[types[coming]]]] = 0
-    kept = (values > 0) & past.active[0][entry_rows(graph.pairs)]
+    kept = (values > 0) & past.active[0][entry_rows(graph.pairs)] & past.active[1][graph.pairs.indices]
     answers = keep_entries(graph.pairs, kept)
     answers.data = values[kept]
     return answers
