@@ -54,6 +54,9 @@ class Scorer:
             weights.values[-2:],
         )
 
+    def named_weights(self) -> RankerWeights:
+        return RankerWeights(self.inputs, self.weights)
+
     def candidates(self, queries: Queries, allowed: np.ndarray | None, keep_seen: bool) -> np.ndarray:
         """(queries, any) distinct items that may be listed, with −1 in the empty places."""
         proposed = [block.propose(queries, allowed) for block in self.blocks]

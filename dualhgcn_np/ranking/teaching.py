@@ -35,19 +35,18 @@ def lists_from_lessons(
     for lesson in progress(plan(graph, goal, student, rng), "lessons", "lesson", student.fitter.verbose):
         scorer = Scorer(History(lesson.past, goal, lesson.vectors, lesson.now), blocks)
         parts += training_lists(scorer, lesson, rng)
+        del scorer  # its tables are as large as the log, and the next lesson is built before the loop goes on
     return parts
 
 
 def ranker_from_lists(parts: list[Lists], fit: Fit, goal: Goal, blocks: Sequence[str]) -> RankerWeights:
     """Where there is nothing to learn from, it is the starting rule."""
-    rule = Scorer(History(fit.graph, goal, vectors_of(fit, fit.graph)), blocks)
+    rule = Scorer(History(fit.graph, goal, vectors_of(fit, fit.graph)), blocks).named_weights()
     rng = np.random.default_rng(draw_key(fit.seed, 2))
     if not parts:
-        return RankerWeights(rule.inputs, rule.weights)
-    prior, passes = (
-        PRIOR * float(np.clip(MANY_LISTS / sum(len(p.positives) for p in parts), 0.25, 1)),
-        3 * PASSES,
-    )
+        return rule
+    n_lists = sum(len(part.positives) for part in parts)
+    prior, passes = PRIOR * float(np.clip(MANY_LISTS / n_lists, 0.25, 1)), 3 * PASSES
     if goal.clocked:  # periods overlap, so the more cuts there are, the more lists share an answer
         prior, passes = PRIOR * max(len(cut_moments(fit.graph, goal)) / 12, 0.5), 2 * PASSES
-    return RankerWeights(rule.inputs, train_ranker(joined(parts), rule.weights, rng, prior, passes))
+    return RankerWeights(rule.inputs, train_ranker(joined(parts), rule.values, rng, prior, passes))

@@ -11,7 +11,7 @@ from dualhgcn_np.graph.multiplex import MultiplexGraph
 from dualhgcn_np.ranking.goal import Goal
 from dualhgcn_np.ranking.lessons.lesson import Lesson, Student, sampled_users, vectors_of
 
-LISTS = 24_000  # the most, over all cuts
+LISTS, LISTS_PER_EVENT = 24_000, 0.4  # the most over all cuts; a short log has too few answers for more
 CUTS = 3, 32  # the fewest and the most
 REACH = 0.3, 0.75  # the share of the events that the earliest cut hides, with the fewest cuts and the most
 EVENTS = 4_000_000  # read over all cuts, where that allows more than the fewest
@@ -22,13 +22,17 @@ WEAK_ANSWER = 0.3
 EARLIEST_WEIGHT = 0.5  # against 1 for the latest cut
 
 
+def _most_lists(graph: MultiplexGraph) -> int:
+    return min(LISTS, max(int(LISTS_PER_EVENT * graph.n_events), 2000))
+
+
 def cut_moments(graph: MultiplexGraph, goal: Goal) -> np.ndarray:
     """Ascending times of events. A log with few users gets more cuts, from further back."""
     times = np.asarray(graph.events.times)
     ordered = np.sort(times[times <= graph.latest])
     recent = goal.wanted(graph)[graph.events.types] & (times >= ordered[int(0.9 * len(ordered))])
     lists_per_cut = int(np.count_nonzero(np.bincount(graph.events.users[recent]))) + 1
-    cuts = int(np.clip(min(LISTS // lists_per_cut, EVENTS // len(ordered)), *CUTS))
+    cuts = int(np.clip(min(_most_lists(graph) // lists_per_cut, EVENTS // len(ordered)), *CUTS))
     shares = 1 - np.interp(cuts, CUTS, REACH) * np.arange(1, cuts + 1) / cuts
     earlier = ordered[ordered < ordered[-1]]
     return np.unique(earlier[np.minimum(shares * len(ordered), len(earlier) - 1).astype(int)])
@@ -65,7 +69,7 @@ def answers_after(
 def period_lessons(
     graph: MultiplexGraph, goal: Goal, student: Student, rng: np.random.Generator
 ) -> Iterator[Lesson]:
-    moments, room = cut_moments(graph, goal), LISTS
+    moments, room = cut_moments(graph, goal), _most_lists(graph)
     weak = weak_answers(graph, goal)
     stage = max(-(-len(moments) // 3), 3)
     for n, moment in enumerate(moments):
