@@ -50,8 +50,12 @@ def allowed_threads(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     return min(limit for limit in limits if limit > 0)
 
 
+# Read once: scratch space is sized by it, and libraries such as Dask change the environment as they run.
+MOST_WORKERS = allowed_threads()
+
+
 class _Limit(threading.local):
-    threads = allowed_threads()
+    threads = MOST_WORKERS
 
 
 _limit = _Limit()
@@ -66,7 +70,7 @@ def workers() -> int:
 def thread_limit(n_threads: int | None) -> Iterator[None]:
     """Limit the kernels that this thread calls. None leaves the limit as it is."""
     before = _limit.threads
-    _limit.threads = min(n_threads or before, _Limit.threads)
+    _limit.threads = min(n_threads or before, MOST_WORKERS)
     try:
         yield
     finally:

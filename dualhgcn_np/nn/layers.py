@@ -20,7 +20,7 @@ from dualhgcn_np.kernels.layer import (
     last_backward,
     last_forward,
 )
-from dualhgcn_np.kernels.threads import allowed_threads, for_dim
+from dualhgcn_np.kernels.threads import MOST_WORKERS, for_dim
 from dualhgcn_np.kernels.vectors import LANES, aligned_zeros
 from dualhgcn_np.nn.messages import Messages
 from dualhgcn_np.nn.parameters import Parameters
@@ -47,8 +47,8 @@ class HypergraphLayer(ABC):
         self._transposed = self.weights._replace(
             **{field: self._zeros(*getattr(self.weights, field).shape[:-1]) for field in _MATRICES}
         )
-        self._scratch = self._zeros(allowed_threads(), *SCRATCH)
-        self._queues = np.zeros((allowed_threads(), QUEUE), np.int64)
+        self._scratch = self._zeros(MOST_WORKERS, *SCRATCH)
+        self._queues = np.zeros((MOST_WORKERS, QUEUE), np.int64)
         self.messages = messages
 
     @property

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from dualhgcn_np.kernels.logistic import BATCH, Pairs, logistic_pairs
 from dualhgcn_np.kernels.sparse import add_transposed_product, row_blocks
-from dualhgcn_np.kernels.threads import allowed_threads, for_dim, workers
+from dualhgcn_np.kernels.threads import MOST_WORKERS, for_dim, workers
 from dualhgcn_np.kernels.vectors import LANES, aligned_zeros
 from dualhgcn_np.nn.negatives import NegativeSampler
 from dualhgcn_np.nn.sparse import crossed_blocks
@@ -38,7 +38,7 @@ class LogisticLoss:
         self.negatives = _pairs(sampler.indptr, sampler.indices, 1.0, 1 - positive_weight, dtype)
         self._bounds = row_blocks(self.positives.indptr + self.negatives.indptr)
         self._costs = np.zeros((len(self._bounds) - 1, 2))
-        self._scratch = aligned_zeros((allowed_threads(), BATCH + LANES), dtype)
+        self._scratch = aligned_zeros((MOST_WORKERS, BATCH + LANES), dtype)
         # Each side's negatives land on the other side, which is cut so that every worker has a share.
         sides = (0, pairs.shape[0]), (pairs.shape[0], sum(pairs.shape))
         cuts = [np.linspace(a, b, max(workers() // 2, 1) + 1, dtype=np.int64) for a, b in sides]

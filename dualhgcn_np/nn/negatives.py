@@ -5,7 +5,7 @@ import scipy.sparse as sp
 
 from dualhgcn_np.kernels.sampling import Chances, Pattern, sample_absent
 from dualhgcn_np.kernels.sparse import row_blocks
-from dualhgcn_np.kernels.threads import allowed_threads
+from dualhgcn_np.kernels.threads import MOST_WORKERS
 
 
 class NegativeSampler:
@@ -42,7 +42,7 @@ class NegativeSampler:
         self._adjacency = Pattern(
             adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32, copy=False)
         )
-        self._marks = np.full((allowed_threads(), len(degrees)), -1, np.int32)
+        self._marks = np.full((MOST_WORKERS, len(degrees)), -1, np.int32)
 
     def draw(self, key: int) -> None:
         drawn = Pattern(self.indptr, self.indices)

@@ -10,7 +10,7 @@ from dualhgcn_np.embedding.checking import learner_problem
 from dualhgcn_np.embedding.paper.learner import PaperLearner
 from dualhgcn_np.embedding.recipes import resolve
 from dualhgcn_np.gradcheck import assert_gradients, in_place
-from dualhgcn_np.kernels.threads import thread_limit
+from dualhgcn_np.kernels.threads import thread_limit, workers
 from dualhgcn_np.kernels.vectors import padded_copy
 from dualhgcn_np.nn.adam import Adam
 from dualhgcn_np.nn.autoencoder import TiedAutoencoder
@@ -190,3 +190,10 @@ def test_float32_follows_float64():
     fast.network.layers[0].receive(padded_copy(exact.features, np.float32))
     assert_allclose(fast.loss_and_gradient(3), exact.loss_and_gradient(3), rtol=1e-5)
     assert_allclose(fast.parameters.state[1], exact.parameters.state[1], atol=1e-5)
+
+
+def test_a_later_change_of_the_environment_leaves_scratch_for_every_thread(shop, monkeypatch):
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    network = PaperLearner(shop, resolve({"preset": "paper"}), 0).network
+    assert all(len(layer._scratch) == len(layer._queues) == workers() for layer in network.layers)
