@@ -124,7 +124,7 @@ def test_inspect_shows_the_readings_of_joined_files_and_takes_orders(file, capsy
 
 
 def test_parquet_keeps_lists_and_drops_the_index_of_pandas(tmp_path):
-    pandas = pytest.importorskip("pandas", reason="writes the file")
+    pandas = pytest.importorskip("pandas")
     pytest.importorskip("pyarrow", reason="reads the file")
     columns = {"code": ["b", "a"], "tags": [["x", "y"], ["x"]], "price": [2.5, None]}
     pandas.DataFrame(columns, index=[9, 4]).to_parquet(tmp_path / "items.parquet", index=True)

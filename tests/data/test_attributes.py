@@ -53,7 +53,7 @@ def test_each_column_is_read_by_its_values_and_ids_without_events_become_nodes()
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
 def test_tables_of_any_library_and_in_any_order_give_the_same_terms(library):
-    module = pytest.importorskip(library, reason="a source of tables")
+    module = pytest.importorskip(library)
     columns = {name: values[::-1] for name, values in CATALOGUE.items()}
     columns["genres"] = [genres and genres.split("|") for genres in columns["genres"]]
     table = (module.table if library == "pyarrow" else module.DataFrame)(columns)
@@ -170,7 +170,7 @@ def test_bad_attributes_are_refused(given, message):
 
 
 def test_an_index_without_a_name_holds_the_ids_only_if_no_column_can():
-    pandas = pytest.importorskip("pandas", reason="a source of tables")
+    pandas = pytest.importorskip("pandas")
     for first in ({"weight": [0.5, 1.5]}, {"code": [2, 1]}):
         frame = pandas.DataFrame(first | {"price": [20, 10]}, index=[2, 1] if "weight" in first else [1, 2])
         assert graph_of([1, 2], frame).item_attributes.column("price").tolist() == [10, 20]
