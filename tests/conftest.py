@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -27,3 +28,13 @@ def data_folder():
 @pytest.fixture(scope="session")
 def shop():
     return generate_shop(700, 400, 14_000)
+
+
+@pytest.fixture(scope="session")
+def opinion_rows():
+    """Each user likes six items of one shelf of thirty, and dislikes three of another."""
+    rng, rows = np.random.default_rng(1), []
+    for user in range(400):
+        for shelf, count, name in ((user % 4, 6, "like"), ((user + rng.integers(1, 4)) % 4, 3, "dislike")):
+            rows += [(user, shelf * 30 + item, name) for item in rng.choice(30, count, replace=False)]
+    return rows

@@ -12,13 +12,8 @@ graph_of = MultiplexGraph.from_edges
 
 
 @pytest.fixture(scope="module")
-def opinions():
-    """Each user likes items of one shelf of 30, and dislikes some of another."""
-    rng, rows = np.random.default_rng(1), []
-    for user in range(400):
-        for shelf, count, name in ((user % 4, 6, "like"), ((user + rng.integers(1, 4)) % 4, 3, "dislike")):
-            rows += [(user, shelf * 30 + item, name) for item in rng.choice(30, count, replace=False)]
-    return graph_of(*zip(*rows, strict=True))
+def opinions(opinion_rows):
+    return graph_of(*zip(*opinion_rows, strict=True))
 
 
 def shelves_offered(model, visit):

@@ -167,18 +167,8 @@ def test_the_next_item_follows_a_visitors_order():
     assert causes["item"][causes["cause"] == "edge"][0] == rows[7][1]
 
 
-@pytest.fixture(scope="module")
-def opinions():
-    """Each user likes six items of one shelf of thirty, and dislikes three of another."""
-    rng, rows = np.random.default_rng(1), []
-    for user in range(400):
-        for shelf, count, name in ((user % 4, 6, "like"), ((user + rng.integers(1, 4)) % 4, 3, "dislike")):
-            rows += [(user, shelf * 30 + item, name) for item in rng.choice(30, count, replace=False)]
-    return rows
-
-
-def test_a_dislike_counts_against_an_item_and_its_like(opinions):
-    graph = graph_of(opinions)
+def test_a_dislike_counts_against_an_item_and_its_like(opinion_rows):
+    graph = graph_of(opinion_rows)
     model = Recommender(target="like", random_state=0).fit(graph)
     table = model.recommend()
     assert not graph.pairs[table["user"], table["item"]].any()
@@ -186,12 +176,12 @@ def test_a_dislike_counts_against_an_item_and_its_like(opinions):
 
 
 @pytest.mark.parametrize("ranker", [True, False])
-def test_avoided_pairs_are_never_listed_and_are_no_liking(opinions, ranker):
+def test_avoided_pairs_are_never_listed_and_are_no_liking(opinion_rows, ranker):
     returns = [(0, item, name) for item in range(60, 75) for name in ("like", "dislike")]
-    model = quick(avoid="dislike", ranker=ranker).fit(graph_of(opinions + returns))
+    model = quick(avoid="dislike", ranker=ranker).fit(graph_of(opinion_rows + returns))
     everything = model.recommend(0, k=1000, keep_seen=True)["item"]
     assert set(range(120)) - set(everything) == {
-        i for u, i, name in opinions + returns if u == 0 and name == "dislike"
+        i for u, i, name in opinion_rows + returns if u == 0 and name == "dislike"
     }
     assert (model.recommend(0, k=5)["item"] < 30).all()
     assert 0 not in model.recommend_users(60, k=1000, keep_seen=True)["user"]
