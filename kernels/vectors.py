@@ -193,12 +193,6 @@ def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def pick(typing: Any, vector: Any, lane: Any) -> Any:
-    """vector[lane]"""
-    return vector.dtype(vector, lane), lambda context, builder, _, values: builder.extract_element(*values)
-
-
-@intrinsic
 def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     """matrix[row, column : column + LANES]"""
 
