@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, load, splat, store, total, where_positive
+from dualhgcn_np.kernels.vector_math import total, where_positive
+from dualhgcn_np.kernels.vectors import LANES, at, load, splat, store
 
 VALUES_PER_BLOCK = 512 * LANES
 

@@ -8,7 +8,8 @@ from dualhgcn_np.kernels.dense import add_product, four_rows, look_up, store_til
 from dualhgcn_np.kernels.marks import Marks, number_nodes
 from dualhgcn_np.kernels.sparse import dot
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, exp, largest, load, prefetch, put, splat, store, total
+from dualhgcn_np.kernels.vector_math import exp, largest, total
+from dualhgcn_np.kernels.vectors import LANES, at, load, prefetch, put, splat, store
 from dualhgcn_np.kernels.walks import AHEAD, CHANNELS, State
 
 SHARPNESS = 10.0

@@ -15,18 +15,8 @@ import numpy as np
 
 from dualhgcn_np.kernels.compiling import inline, kernel
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import (
-    LANES,
-    at,
-    drop,
-    load,
-    prefetch,
-    relu,
-    splat,
-    spread,
-    store,
-    where_positive,
-)
+from dualhgcn_np.kernels.vector_math import drop, relu, where_positive
+from dualhgcn_np.kernels.vectors import LANES, at, load, prefetch, splat, spread, store
 
 _CHUNK = 32  # rows that the backward pass keeps in the first-level cache
 

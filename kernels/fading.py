@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, drop, load, splat, store, total
+from dualhgcn_np.kernels.vector_math import drop, total
+from dualhgcn_np.kernels.vectors import LANES, at, load, splat, store
 
 ROWS_PER_BLOCK = 256
 

@@ -18,19 +18,8 @@ from dualhgcn_np.kernels.compiling import inline
 from dualhgcn_np.kernels.fetching import expect_range, expect_rows, forget
 from dualhgcn_np.kernels.matrices import Hints, add_to, add_transposed, clear, product, put_rows, take_rows
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import (
-    LANES,
-    at,
-    drop,
-    keep_lanes,
-    load,
-    positive_lanes,
-    put,
-    relu,
-    splat,
-    store,
-    where_positive,
-)
+from dualhgcn_np.kernels.vector_math import drop, keep_lanes, positive_lanes, relu, where_positive
+from dualhgcn_np.kernels.vectors import LANES, at, load, put, splat, store
 
 SCRATCH = 5, CHUNK + 1  # matrices, and their rows, for each worker
 

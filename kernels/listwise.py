@@ -15,7 +15,8 @@ import numpy as np
 from dualhgcn_np.kernels.compiling import inline
 from dualhgcn_np.kernels.dense import add_outer_products, add_product, four_rows, store_tile
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, load, put, relu, splat, store, total, where_positive
+from dualhgcn_np.kernels.vector_math import relu, total, where_positive
+from dualhgcn_np.kernels.vectors import LANES, at, load, put, splat, store
 
 
 class Inputs(NamedTuple):

@@ -8,23 +8,8 @@ from dualhgcn_np.kernels.compiling import inline
 from dualhgcn_np.kernels.dense import four_rows, load_tile, look_up
 from dualhgcn_np.kernels.matrices import add_to, clear
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import (
-    LANES,
-    at,
-    exp,
-    lanes,
-    load,
-    log,
-    prefetch,
-    put,
-    put_lanes,
-    relu,
-    splat,
-    store,
-    total,
-    totals,
-    where_positive,
-)
+from dualhgcn_np.kernels.vector_math import exp, log, relu, total, totals, where_positive
+from dualhgcn_np.kernels.vectors import LANES, at, lanes, load, prefetch, put, put_lanes, splat, store
 
 BATCH = 128  # pairs whose rows stay in the first-level cache from their scores to their gradient
 

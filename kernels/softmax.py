@@ -9,19 +9,8 @@ from dualhgcn_np.kernels.compiling import inline, kernel
 from dualhgcn_np.kernels.dense import add_outer_products, add_product, four_rows, look_up, store_tile
 from dualhgcn_np.kernels.sparse import AHEAD, dot, multiply_rows
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import (
-    LANES,
-    at,
-    exp,
-    largest,
-    load,
-    maximum,
-    prefetch,
-    put,
-    splat,
-    store,
-    total,
-)
+from dualhgcn_np.kernels.vector_math import exp, largest, maximum, total
+from dualhgcn_np.kernels.vectors import LANES, at, load, prefetch, put, splat, store
 
 CHUNK = 32  # rows whose logits are held at once
 NEVER = -1e30  # the logit of something that is no negative

@@ -7,7 +7,8 @@ import numpy as np
 
 from dualhgcn_np.kernels.compiling import inline
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, load, prefetch, splat, store, total
+from dualhgcn_np.kernels.vector_math import total
+from dualhgcn_np.kernels.vectors import LANES, at, load, prefetch, splat, store
 
 AHEAD = 24  # entries; far enough for a row to arrive from memory in time
 

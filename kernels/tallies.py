@@ -6,7 +6,8 @@ import numpy as np
 
 from dualhgcn_np.kernels.marks import Marks, number_nodes
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, at, exp, load, maximum, splat, spread, store, where_positive
+from dualhgcn_np.kernels.vector_math import exp, maximum, where_positive
+from dualhgcn_np.kernels.vectors import LANES, at, load, splat, spread, store
 from dualhgcn_np.kernels.walks import CHANNELS, State
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from dualhgcn_np.kernels.compiling import inline
 from dualhgcn_np.kernels.dense import add_product, four_rows, store_tile
 from dualhgcn_np.kernels.threads import threaded
-from dualhgcn_np.kernels.vectors import LANES, any_above, at, put, splat, spread
+from dualhgcn_np.kernels.vector_math import any_above
+from dualhgcn_np.kernels.vectors import LANES, at, put, splat, spread
 
 QUERIES_PER_BLOCK = 64
 

@@ -11,7 +11,8 @@ from dualhgcn_np.kernels.compiling import inline
 from dualhgcn_np.kernels.marks import Marks, add_mass, keep_heaviest, number_nodes
 from dualhgcn_np.kernels.threads import threaded
 from dualhgcn_np.kernels.topk import Spans
-from dualhgcn_np.kernels.vectors import LANES, at, exp, load, log, prefetch, put, splat, store, where_positive
+from dualhgcn_np.kernels.vector_math import exp, log, where_positive
+from dualhgcn_np.kernels.vectors import LANES, at, load, prefetch, put, splat, store
 
 CHANNELS = 32
 AHEAD = 6  # rows
